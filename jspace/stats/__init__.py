@@ -1,0 +1,1 @@
+"""Contrasts over seeds, conditions and clusters. Nothing here knows what was measured."""

@@ -1,0 +1,144 @@
+"""The registered analysis: from per-seed measurements to a status for each contrast."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from jspace.stats.bootstrap import interval
+from jspace.stats.significance import holm, sign_flip, smallest_p
+from jspace.stats.stream import Floats, Stream
+from jspace.storage.documents import Record, Seed
+
+Status = Literal["SUPPORTED", "NOT_SUPPORTED", "NOT_EVALUABLE", "DESCRIPTIVE"]
+
+
+class Inference(Record):
+    """What a plan registers about its tests."""
+
+    alpha: float = Field(gt=0, lt=1)
+    confidence: float = Field(ge=0.5, lt=1)
+    resamples: int = Field(ge=100, le=1_000_000)
+    random_seed: Seed
+
+
+class Obstacle(Record):
+    """Why a contrast cannot be evaluated, and the seed at fault if there is one."""
+
+    cause: str
+    seed: int | None
+
+
+class Contrast(Record):
+    """The result of one registered comparison of a treatment with its strongest control."""
+
+    name: str
+    status: Status
+    seed_effects: dict[str, float]
+    mean_effect: float | None
+    p_value: float | None
+    p_holm: float | None
+    ci_low: float | None
+    ci_high: float | None
+    excluded_seeds: tuple[int, ...]
+    obstacles: tuple[Obstacle, ...]
+
+
+@dataclass(frozen=True)
+class SeedSample:
+    """One seed's measurements. The treatment is the first condition, and controls follow."""
+
+    means: Sequence[Fraction]  # [condition], exact
+    totals: Floats  # [condition, cluster]
+    counts: Floats  # [cluster]: the items that each total is over
+
+    @property
+    def effect(self) -> Fraction:
+        return self.means[0] - max(self.means[1:])
+
+
+@dataclass(frozen=True)
+class Sample:
+    """All that one contrast rests on. With an obstacle, `seeds` is not looked at."""
+
+    name: str
+    seeds: Mapping[int, SeedSample] = field(default_factory=dict)
+    minimum_effect: float = 0.0
+    excluded_seeds: tuple[int, ...] = ()
+    obstacles: tuple[Obstacle, ...] = ()
+
+    @property
+    def effects(self) -> dict[int, Fraction]:
+        return {} if self.obstacles else {n: self.seeds[n].effect for n in sorted(self.seeds)}
+
+    @property
+    def mean_effect(self) -> Fraction:
+        return sum(self.effects.values(), Fraction(0)) / len(self.seeds)
+
+
+def as_typed(value: float) -> Fraction:
+    """The decimal that was typed for `value`: 0.12 is 3/25, and not the double nearest to it."""
+    return Fraction(repr(value))
+
+
+def describe(sample: Sample) -> Contrast:
+    """The effects alone, with no test."""
+    return Contrast(
+        name=sample.name,
+        status="NOT_EVALUABLE" if sample.obstacles else "DESCRIPTIVE",
+        seed_effects={str(seed): float(effect) for seed, effect in sample.effects.items()},
+        mean_effect=None if sample.obstacles else float(sample.mean_effect),
+        p_value=None,
+        p_holm=None,
+        ci_low=None,
+        ci_high=None,
+        excluded_seeds=sample.excluded_seeds,
+        obstacles=sample.obstacles,
+    )
+
+
+def evaluate(family: Sequence[Sample], rules: Inference) -> tuple[Contrast, ...]:
+    """Test a family of contrasts. One that cannot be evaluated stays in it, with p = 1."""
+    signs = Stream("signs", rules.random_seed)
+    p_values = [
+        Fraction(1) if s.obstacles else sign_flip(list(s.effects.values()), rules.resamples, signs)
+        for s in family
+    ]
+    return tuple(
+        _decide(sample, p, adjusted, rules)
+        for sample, p, adjusted in zip(family, p_values, holm(p_values), strict=True)
+    )
+
+
+def require_power_to_reject(seeds: int, contrasts: int, rules: Inference) -> None:
+    """Refuse a design in which no result at all could be significant."""
+    p = smallest_p(seeds, rules.resamples)
+    if p * contrasts > as_typed(rules.alpha):
+        raise ValueError(
+            f"this design can never reject: with {seeds} seed(s) the smallest p is {p}, and Holm "
+            f"multiplies it by {contrasts} contrast(s), which exceeds alpha = {rules.alpha}. "
+            "Register more seeds"
+        )
+
+
+def _decide(sample: Sample, p: Fraction, adjusted: Fraction, rules: Inference) -> Contrast:
+    result: dict[str, object] = {"p_value": float(p), "p_holm": float(adjusted)}
+    if not sample.obstacles:
+        result["status"] = "NOT_SUPPORTED"
+    if len(sample.effects) > 1:  # one seed shows no spread, so it has no interval
+        seeds = [sample.seeds[seed] for seed in sample.effects]
+        low, high = interval(
+            np.stack([seed.totals for seed in seeds]),
+            np.stack([seed.counts for seed in seeds]),
+            rules.confidence,
+            rules.resamples,
+            Stream("bootstrap", rules.random_seed),
+        )
+        result |= {"ci_low": low, "ci_high": high}
+        significant = adjusted <= as_typed(rules.alpha)
+        if significant and sample.mean_effect >= as_typed(sample.minimum_effect) and low > 0:
+            result["status"] = "SUPPORTED"
+    return describe(sample).model_copy(update=result)

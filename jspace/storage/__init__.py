@@ -1,0 +1,1 @@
+"""Files: atomic writes, confined reads, strict JSON documents and validated tables."""

@@ -1,0 +1,109 @@
+"""JSON documents: strict to read, and canonical where a digest names them."""
+
+import hashlib
+import json
+import reprlib
+from collections import Counter
+from typing import Annotated, Any, Literal, NoReturn, TypeVar
+
+import rfc8785
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from jspace.errors import MalformedError
+
+FORMAT_VERSION = 1
+# RFC 8785 writes numbers as doubles, which hold no larger integer exactly.
+MAX_INTEGER = 2**53 - 1
+
+Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+Seed = Annotated[int, Field(ge=0, le=MAX_INTEGER)]
+
+
+class Record(BaseModel):
+    """An immutable value that takes no unknown key, no coercion and no NaN."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False)
+
+
+class Document(Record):
+    """A record that is a whole file."""
+
+    format_version: Literal[1] = 1
+
+
+class FileEntry(Record):
+    """A file's relative POSIX path, its size and the SHA-256 of its stored bytes."""
+
+    path: str
+    size: int = Field(ge=0)
+    sha256: Digest
+
+    @classmethod
+    def of(cls, path: str, data: bytes) -> "FileEntry":
+        return cls(path=path, size=len(data), sha256=sha256(data))
+
+
+R = TypeVar("R", bound=Record)
+
+
+def sha256(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def canonical_json(value: Any) -> bytes:
+    """The one spelling of `value` that RFC 8785 allows."""
+    return rfc8785.dumps(value)
+
+
+def readable_json(record: Record) -> bytes:
+    return record.model_dump_json(indent=2).encode() + b"\n"
+
+
+def parse_json(data: bytes) -> dict[str, Any]:
+    """Parse a JSON object, refusing what parsers disagree about: repeated keys and NaN."""
+    try:
+        value = json.loads(data.decode(), object_pairs_hook=_unique, parse_constant=_refuse)
+    except (ValueError, RecursionError) as error:
+        raise MalformedError(f"is not valid JSON: {error}") from None
+    if not isinstance(value, dict):
+        raise MalformedError(f"expected a JSON object, found {reprlib.repr(value)}")
+    return value
+
+
+def validate(model: type[R], value: object) -> R:
+    """Build `model` from parsed JSON or TOML, or name every key that is wrong."""
+    try:
+        # Pydantic's strict mode takes arrays for tuples only when it reads JSON text. A TOML date
+        # goes in as an object, which no field takes.
+        return model.model_validate_json(
+            json.dumps(value, default=lambda date: {"date": str(date)})
+        )
+    except ValidationError as error:
+        raise MalformedError(*map(_describe, error.errors())) from None
+
+
+def _describe(error: Any) -> str:
+    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in error["loc"])
+    found = reprlib.repr(error["input"])
+    match error["type"]:
+        case "missing":
+            problem = "is missing"
+        case "extra_forbidden":
+            problem = "is not a known key"
+        case "value_error":
+            problem = str(error["ctx"]["error"])
+        case _:
+            problem = f"{error['msg'][0].lower()}{error['msg'][1:]}, found {found}"
+    return f"{key.removeprefix('.')}: {problem}" if key else problem
+
+
+def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    value = dict(pairs)
+    if len(value) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"the key {key!r} is repeated")
+    return value
+
+
+def _refuse(constant: str) -> NoReturn:
+    raise ValueError(f"{constant} is not a number")

@@ -1,0 +1,197 @@
+"""A folder whose reads stay inside it and whose writes are atomic."""
+
+import contextlib
+import errno
+import hashlib
+import io
+import os
+import stat
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import filelock
+import pandas as pd
+
+from jspace.errors import BadFileError, InputError, MalformedError, MissingFileError, RunError
+from jspace.storage.documents import (
+    FORMAT_VERSION,
+    Document,
+    FileEntry,
+    parse_json,
+    readable_json,
+    sha256,
+    validate,
+)
+from jspace.storage.tables import Table
+
+# Resume state, mutexes and temporary files live here. It is never listed or audited.
+WORK = ".work"
+# Stops git from converting line ends, which would change the hashes.
+GITATTRIBUTES, NO_CONVERSION = ".gitattributes", b"* -text\n"
+# The most that is read into memory at once, unless a caller asks for more.
+MAX_BYTES = 1 << 30
+# On Windows a virus scanner or an indexer can hold a file for a moment.
+_RETRY_SECONDS = (0.05, 0.2, 0.5, 1.0)
+
+T = TypeVar("T")
+D = TypeVar("D", bound=Document)
+
+
+@dataclass(frozen=True)
+class Folder:
+    """Files under `root / prefix`, by POSIX path. Errors give paths from `root`."""
+
+    root: Path
+    prefix: str = ""
+
+    def within(self, name: str) -> "Folder":
+        return Folder(self.root, f"{self.prefix}{name}/")
+
+    def locate(self, path: str) -> Path:
+        return self.root / f"{self.prefix}{path}"
+
+    def exists(self, path: str) -> bool:
+        return os.path.lexists(self.locate(path))
+
+    def fault(self, path: str, *problems: str) -> BadFileError:
+        return BadFileError(self.root, f"{self.prefix}{path}", *problems)
+
+    def read(self, path: str, limit: int = MAX_BYTES) -> bytes:
+        with self._open(path) as file:
+            if (size := os.fstat(file.fileno()).st_size) > limit:
+                raise self.fault(path, f"has {size:,} bytes; the limit is {limit:,}")
+            return file.read()
+
+    def entry(self, path: str) -> FileEntry:
+        """The size and hash of a file, however large."""
+        with self._open(path) as file:
+            digest = hashlib.file_digest(file, "sha256")
+            return FileEntry(path=path, size=file.tell(), sha256=digest.hexdigest())
+
+    def parse(self, path: str, parser: Callable[[bytes], T]) -> T:
+        try:
+            return parser(self.read(path))
+        except MalformedError as error:
+            raise self.fault(path, *error.problems) from None
+
+    def json(self, path: str) -> dict[str, Any]:
+        """A JSON document as it is stored, if its format is one that this release knows."""
+        value = self.parse(path, parse_json)
+        self.require_known(path, "format_version", value.get("format_version"), FORMAT_VERSION)
+        if "format_version" not in value:
+            raise self.fault(path, "format_version: is missing")
+        return value
+
+    def document(self, path: str, model: type[D]) -> D:
+        try:
+            return validate(model, self.json(path))
+        except MalformedError as error:
+            raise self.fault(path, *error.problems) from None
+
+    def table(self, path: str, schema: Table) -> pd.DataFrame:
+        return self.parse(path, schema.decode)
+
+    def require_known(self, path: str, key: str, version: object, latest: int) -> None:
+        if isinstance(version, int) and version > latest:
+            raise InputError(
+                f"{self.locate(path)} has {key} {version}, and this release reads up to {latest}. "
+                "Upgrade jspace."
+            )
+
+    def write(self, path: str, data: bytes) -> None:
+        """Put the whole of `data` at `path`, or leave what was there."""
+        target = self.locate(path)
+        # One writer holds each path, so a retry reuses what a killed attempt left behind.
+        temporary = self.root / WORK / f"{sha256(f'{self.prefix}{path}'.encode())[:16]}.tmp"
+        with writing(target):
+            temporary.parent.mkdir(parents=True, exist_ok=True)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                with temporary.open("wb") as file:
+                    file.write(data)
+                    file.flush()
+                    os.fsync(file.fileno())
+                replace(temporary, target)
+            finally:
+                temporary.unlink(missing_ok=True)
+
+    def write_document(self, path: str, document: Document) -> None:
+        self.write(path, readable_json(document))
+
+    def write_table(self, path: str, schema: Table, frame: pd.DataFrame) -> None:
+        self.write(path, schema.encode(frame))
+
+    @contextlib.contextmanager
+    def mutex(self, name: str, what: str, wait: float = 0) -> Iterator[None]:
+        """Hold a lock that the operating system releases if this process dies."""
+        path = self.root / WORK / f"{name}.lock"
+        # A marker file, filelock's fallback, would outlive a killed holder.
+        lock = filelock.FileLock(path, timeout=wait, fallback_to_soft=False)
+        with writing(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                lock.acquire()
+            except filelock.Timeout:
+                raise InputError(
+                    f"{what} is busy: another process is running it. "
+                    "Wait for that one, or stop it and run this again."
+                ) from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    @contextlib.contextmanager
+    def _open(self, path: str) -> Iterator[io.BufferedReader]:
+        full = f"{self.prefix}{path}"
+        if not is_confined(full):
+            raise self.fault(path, "is not a relative POSIX path inside the folder")
+        try:
+            location = self.root
+            for part in full.split("/"):
+                location /= part
+                if stat.S_ISLNK(mode := location.lstat().st_mode):
+                    raise self.fault(path, "is reached through a symbolic link")
+            if not stat.S_ISREG(mode):
+                raise self.fault(path, "is not a regular file")
+            with location.open("rb") as file:
+                yield file
+        except (FileNotFoundError, NotADirectoryError):
+            raise MissingFileError(self.root, full, "is missing") from None
+        except OSError as error:
+            raise self.fault(path, f"cannot be read: {error.strerror}") from None
+
+
+def is_confined(path: str) -> bool:
+    """Whether `path` stays inside a folder on every platform."""
+    return (
+        path.isprintable()
+        and not set(path) & set("\\:")
+        and not set(path.split("/")) & {"", ".", ".."}
+    )
+
+
+def replace(source: Path, target: Path) -> None:
+    for pause in _RETRY_SECONDS:
+        with contextlib.suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(pause)
+    source.replace(target)
+
+
+@contextlib.contextmanager
+def writing(target: Path) -> Iterator[None]:
+    """Turn a failure to write into an error that names the file and the remedy."""
+    try:
+        yield
+    except OSError as error:
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        remedy = "Free some disk space" if full else "Mend that"
+        raise RunError(
+            f"Cannot write {target}: {error.strerror}. "
+            f"{remedy} and run the same command again; what was already saved is kept."
+        ) from None
