@@ -1,0 +1,65 @@
+"""The checks that every bundle gets, whatever its kind of study."""
+
+from collections.abc import Callable, Collection, Iterator
+
+from jspace.audit.findings import Check, Finding, at, from_faults
+from jspace.bundle.inventory import INVENTORY, Contents, Inventory
+from jspace.bundle.results import PREREG, RESOLVED, common_paths
+from jspace.errors import BadFileError, MissingFileError
+from jspace.prereg.seal import PLAN, SEAL, SOURCE, Seal
+from jspace.storage.folder import Folder
+from jspace.storage.hashes import mismatches
+from jspace.storage.values import differences
+
+SEAL_PATH = f"{PREREG}/{SEAL}"
+
+
+def integrity(
+    folder: Folder, present: Contents, is_optional: Callable[[str], bool]
+) -> tuple[Check, Inventory | None]:
+    """Every file matches the inventory, and none is unlisted."""
+    notes = [Finding(path=p, message="is not part of the bundle") for p in sorted(present.litter)]
+    try:
+        inventory = folder.document(INVENTORY, Inventory)
+    except MissingFileError:
+        message = "is missing: the run has not finished, or this copy of it is incomplete"
+        return Check.of("integrity", at(INVENTORY, [message]), notes), None
+    except BadFileError as fault:
+        return Check.of("integrity", from_faults(fault), notes), None
+
+    findings = []
+    for mismatch in mismatches(folder, inventory.files):
+        if isinstance(mismatch, MissingFileError) and is_optional(mismatch.path):
+            notes += at(mismatch.path, ["is absent, which is allowed for a checkpoint"])
+        else:
+            findings += from_faults(mismatch)
+    listed = {INVENTORY, *(entry.path for entry in inventory.files)}
+    for path in sorted(present.files - listed):
+        findings += at(path, ["is not in the inventory"])
+    return Check.of("integrity", findings, notes), inventory
+
+
+def seal_findings(
+    folder: Folder, seal: Seal, inventory: Inventory | None, sealed: Collection[str]
+) -> Iterator[Finding]:
+    """The seal holds the files `sealed` and its own, unchanged, and the bundle is of that seal."""
+    yield from from_faults(*seal.faults())
+    expected, listed = {PLAN, SOURCE, *sealed}, {entry.path for entry in seal.document.files}
+    yield from at(SEAL_PATH, (f"does not list {path}" for path in sorted(expected - listed)))
+    yield from at(SEAL_PATH, (f"lists the stray file {p}" for p in sorted(listed - expected)))
+    if inventory is not None:
+        yield from at(INVENTORY, differences(seal.digest, inventory.seal, "seal"))
+
+    try:
+        yield from at(RESOLVED, differences(seal.document.plan, folder.json(RESOLVED)))
+    except BadFileError as fault:
+        yield from from_faults(fault)
+
+
+def listing_findings(seal: Seal, inventory: Inventory, paths: Collection[str]) -> Iterator[Finding]:
+    """The inventory lists the files that the study calls for, and no others."""
+    expected, listed = {*common_paths(seal), *paths}, {entry.path for entry in inventory.files}
+    for path in sorted(expected - listed):
+        yield Finding(path=path, message="is called for, but is not in the inventory")
+    for path in sorted(listed - expected):
+        yield Finding(path=path, message="is not called for by the seal and the recomputed results")

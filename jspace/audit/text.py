@@ -1,0 +1,85 @@
+"""Results and audits as plain text."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+
+from jspace.audit.findings import Finding
+from jspace.audit.result import Examination, Section
+from jspace.errors import printable
+from jspace.stats.contrasts import Contrast
+
+_SHOWN = 12  # findings or notes of one check
+_COLUMNS = 100
+
+
+def number(value: float | None, spec: str = ".3f") -> str:
+    return "-" if value is None else format(value, spec)
+
+
+def contrast_section(contrasts: Sequence[Contrast]) -> Section:
+    rows, lines = [], []
+    for contrast in contrasts:
+        low, high = contrast.ci_low, contrast.ci_high
+        rows.append(
+            [
+                contrast.name,
+                contrast.status,
+                str(len(contrast.seed_effects)),
+                number(contrast.mean_effect, "+.4g"),
+                "-" if low is None else f"[{low:+.4g}, {high:+.4g}]",
+                number(contrast.p_value, ".4g"),
+                number(contrast.p_holm, ".4g"),
+                ", ".join(map(str, contrast.excluded_seeds)) or "none",
+            ]
+        )
+        if causes := [
+            obstacle.cause.replace("_", " ")
+            + ("" if obstacle.seed is None else f" in seed {obstacle.seed}")
+            for obstacle in contrast.obstacles
+        ]:
+            lines.append(f"{contrast.name} is not evaluable: {'; '.join(causes)}.")
+    columns = ["contrast", "status", "seeds", "effect", "interval", "p", "Holm p", "excluded seeds"]
+    return Section("Contrasts: treatment less the strongest control", columns, rows, lines)
+
+
+def section_lines(section: Section) -> Iterator[str]:
+    yield section.title
+    if section.rows:
+        table = [[printable(cell) for cell in row] for row in (section.columns, *section.rows)]
+        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+        for row in table:
+            yield "  " + "  ".join(map(str.ljust, row, widths)).rstrip()
+    for line in section.lines:
+        yield from textwrap.wrap(
+            printable(line), _COLUMNS, initial_indent="  ", subsequent_indent="    "
+        )
+    yield ""
+
+
+def audit_lines(examination: Examination) -> Iterator[str]:
+    audit = examination.audit
+    yield "Checks"
+    for check in audit.checks:
+        yield f"  {check.name:<13}{check.status.replace('_', ' ')}"
+        yield from _finding_lines(check.findings, "")
+        yield from _finding_lines(check.notes, "note: ")
+    yield ""
+    limits = Section("What this does not show", lines=audit.limits)
+    for section in (*examination.sections, contrast_section(audit.contrasts), limits):
+        yield from section_lines(section)
+    yield f"Seal: {audit.seal or 'unreadable'}"
+    yield audit.verdict_line
+    yield from claim_lines(audit.evidence, audit.claim)
+
+
+def claim_lines(evidence: str | None, claim: str | None) -> Iterator[str]:
+    if claim is not None:
+        yield f"Evidence: {evidence}"
+        yield f"JSPACE_CLAIM={claim}"
+
+
+def _finding_lines(findings: Sequence[Finding], prefix: str) -> Iterator[str]:
+    for finding in findings[:_SHOWN]:
+        yield printable(f"    {prefix}{finding.path}: {finding.message}")
+    if len(findings) > _SHOWN:
+        yield f"    ... and {len(findings) - _SHOWN:,} more, which --json lists"

@@ -1,0 +1,1 @@
+"""The results folder and its inventory, for any kind of study."""

@@ -1,0 +1,56 @@
+"""The inventory, whose presence marks a bundle as finished, and what really lies beside it."""
+
+import fnmatch
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from jspace.storage.documents import Digest, Document, FileEntry
+from jspace.storage.folder import WORK, Folder
+
+INVENTORY = "inventory.json"
+# What file managers, archivers and git leave in a folder that they have seen.
+_LITTER = (".DS_Store", "Thumbs.db", "desktop.ini", "._*", "__MACOSX", ".directory", ".git")
+
+
+class Inventory(Document):
+    """`inventory.json`: every file of a bundle but itself."""
+
+    seal: Digest
+    files: tuple[FileEntry, ...]
+
+
+@dataclass
+class Contents:
+    """The paths in a folder. A link or a folder that cannot be listed counts as a file."""
+
+    files: set[str] = field(default_factory=set)
+    litter: set[str] = field(default_factory=set)
+
+
+def write_inventory(folder: Folder, seal: str, entries: Iterable[FileEntry]) -> None:
+    files = tuple(sorted(entries, key=lambda entry: entry.path))
+    folder.write_document(INVENTORY, Inventory(seal=seal, files=files))
+
+
+def contents(folder: Folder) -> Contents:
+    found, pending = Contents(), [""]
+    while pending:
+        parent = pending.pop()
+        try:
+            with os.scandir(folder.locate(parent)) as listing:
+                children = [(child.name, child.is_dir(follow_symlinks=False)) for child in listing]
+        except OSError:
+            found.files.add(parent or ".")
+            continue
+        for name, is_folder in children:
+            path = f"{parent}{name}"
+            if path == WORK:
+                continue
+            if any(fnmatch.fnmatchcase(name, pattern) for pattern in _LITTER):
+                found.litter.add(path)
+            elif is_folder:
+                pending.append(f"{path}/")
+            else:
+                found.files.add(path)
+    return found

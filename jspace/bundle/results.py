@@ -1,0 +1,60 @@
+"""Starting, or taking up again, the results folder of one seal."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from jspace.bundle.inventory import contents
+from jspace.errors import InputError, RunError
+from jspace.prereg.plan import Plan
+from jspace.prereg.seal import SEAL, Seal
+from jspace.storage.folder import GITATTRIBUTES, NO_CONVERSION, WORK, Folder
+
+PREREG, RESOLVED = "prereg", "resolved_experiment.json"
+# Written before anything else, so that a start that was cut short is known for what it is.
+_OWNER = f"{WORK}/seal"
+
+
+def common_paths(seal: Seal) -> list[str]:
+    """The files that every bundle lists in its inventory."""
+    return [GITATTRIBUTES, RESOLVED, *(f"{PREREG}/{path}" for path in seal.paths)]
+
+
+@contextlib.contextmanager
+def claim_folder(root: Path, seal: Seal, plan: Plan, resume: bool) -> Iterator[Folder]:
+    """Hold `root` for this seal alone, with a copy of the seal in it."""
+    folder = Folder(root)
+    _require_usable(folder, seal, resume)  # before the mutex adds a file to a stranger's folder
+    with folder.mutex("results", f"The run in {root}"):
+        _require_usable(folder, seal, resume)
+        if not folder.exists(f"{PREREG}/{SEAL}"):
+            folder.write(_OWNER, seal.digest.encode())
+            folder.write(f"{WORK}/.gitignore", b"*\n")
+            folder.write(GITATTRIBUTES, NO_CONVERSION)
+            folder.write_document(RESOLVED, plan)
+            seal.copy_to(folder.within(PREREG))
+        Seal.open(folder.within(PREREG)).require_intact()
+        yield folder
+
+
+def _require_usable(folder: Folder, seal: Seal, resume: bool) -> None:
+    root = folder.root
+    if folder.exists(f"{PREREG}/{SEAL}"):
+        owner = folder.entry(f"{PREREG}/{SEAL}").sha256
+    elif folder.exists(_OWNER):
+        owner = folder.read(_OWNER).decode(errors="replace")
+    elif root.exists() and contents(folder).files:
+        raise InputError(f"{root} exists and holds no run. Choose a new or empty folder with -o.")
+    else:
+        return
+    if not resume:
+        raise InputError(
+            f"{root} already holds a run, and results are never overwritten. "
+            "Drop --no-resume to continue it, or choose a new folder with -o."
+        )
+    if owner != seal.digest:
+        raise RunError(
+            f"{root} holds a run of seal {owner}, but this seal is {seal.digest}. "
+            f"Resume that run with `jspace execute {root / PREREG} -o {root}`, "
+            "or choose a new folder with -o."
+        )

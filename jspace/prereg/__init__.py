@@ -1,0 +1,1 @@
+"""Plans and seals, for any kind of study."""

@@ -1,0 +1,61 @@
+"""The package's own source, as a seal records it."""
+
+import io
+import zipfile
+import zlib
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+
+from jspace.errors import MalformedError
+from jspace.storage.documents import FileEntry, canonical_json, sha256
+
+_PACKAGE = Path(__file__).parents[1]
+_SUFFIXES = {".py", ".toml"}
+# The source is a few hundred kilobytes.
+_MAX_UNPACKED_BYTES = 64 << 20
+
+
+@cache
+def running_source() -> Mapping[str, bytes]:
+    """The source files with LF line ends, so that a Windows checkout has the same digest."""
+    return {
+        path.relative_to(_PACKAGE.parent).as_posix(): path.read_bytes().replace(b"\r\n", b"\n")
+        for path in _PACKAGE.rglob("*")
+        if path.suffix in _SUFFIXES and not path.name.startswith(".")
+    }
+
+
+def source_digest(files: Mapping[str, bytes]) -> str:
+    """Names the content, and not the archive, whose bytes depend on the compressor."""
+    entries = [FileEntry.of(path, files[path]).model_dump() for path in sorted(files)]
+    return sha256(canonical_json(entries))
+
+
+def pack(files: Mapping[str, bytes]) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for path in sorted(files):
+            member = zipfile.ZipInfo(path)  # dated 1980: the same source packs the same way
+            member.create_system, member.external_attr = 3, 0o644 << 16
+            archive.writestr(member, files[path], zipfile.ZIP_DEFLATED)
+    return buffer.getvalue()
+
+
+def unpack(data: bytes) -> dict[str, bytes]:
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            members = archive.infolist()
+            if sum(member.file_size for member in members) > _MAX_UNPACKED_BYTES:
+                raise ValueError(f"it unpacks to more than {_MAX_UNPACKED_BYTES:,} bytes")
+            if any(member.compress_type != zipfile.ZIP_DEFLATED for member in members):
+                raise ValueError("a member is not deflated")
+            files = {}
+            for member in members:
+                with archive.open(member) as file:
+                    files[member.filename] = file.read(member.file_size + 1)
+            if len(files) < len(members):
+                raise ValueError("a member is repeated")
+            return files
+    except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, RuntimeError) as error:
+        raise MalformedError(f"is not a usable zip archive: {error}") from None
