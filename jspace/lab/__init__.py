@@ -1,0 +1,1 @@
+"""The arithmetic lab: train small transformers, then test a candidate causal subspace."""

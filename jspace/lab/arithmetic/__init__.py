@@ -1,0 +1,1 @@
+"""Problems, samplers, arms, panels and scoring: everything about the task, and no model."""

@@ -1,0 +1,1 @@
+"""The lab's own checks. Each is a generator of findings, and none loads torch."""

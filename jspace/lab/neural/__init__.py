@@ -1,0 +1,1 @@
+"""Models and what is done to them. The only user of torch; it records, and concludes nothing."""

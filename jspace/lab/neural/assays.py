@@ -1,0 +1,84 @@
+"""The causal assays: edit the state at SEP, then generate freely.
+
+| Assay      | Prompt  | Edit                                              |
+|------------|---------|---------------------------------------------------|
+| ablation   | clean   | source: h + P(mean − h)                           |
+| patch      | corrupt | source: h + P(h_clean − h)                        |
+| transplant | clean   | upstream: the whole corrupt state                 |
+| rescue     | clean   | the transplant, then source: h + P(h_clean − h)   |
+
+A control's edit is rescaled to the length that the candidate's has on the same state.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from jspace.lab.arithmetic.problems import Problems
+from jspace.lab.arithmetic.tokens import encode, output_limit
+from jspace.lab.bases import Bases
+from jspace.lab.neural.generation import generate
+from jspace.lab.neural.network import Edit, Network, Prefixes, Reading
+from jspace.lab.records import Site
+from jspace.lab.terms import CONTROLS, EDITED_BASES, Assay, Basis
+
+
+@dataclass
+class Move:
+    """Moves a state towards `goal` within one basis, and notes the length of the move."""
+
+    goal: Tensor
+    basis: Basis
+    projectors: Mapping[Basis, Tensor]
+    length: Tensor | None = None
+
+    def __call__(self, state: Tensor) -> Tensor:
+        gap = self.goal.double() - state.double()
+        step = gap @ self.projectors[self.basis].T
+        if self.basis in CONTROLS:
+            wanted = (gap @ self.projectors["candidate"].T).norm(dim=-1, keepdim=True)
+            own = step.norm(dim=-1, keepdim=True)
+            step = step * torch.where(own > 0, wanted / own, 0.0)
+        self.length = step.norm(dim=-1)
+        return (state.double() + step).float()
+
+
+@torch.no_grad()
+def run_assays(network: Network, pairs: pd.DataFrame, site: Site, bases: Bases) -> pd.DataFrame:
+    """The raw output of every pair, qualified or not, in every assay and basis."""
+    clean, corrupt = (Problems.from_frame(pairs, side) for side in ("clean_", "corrupt_"))
+    prompts, counterparts = Prefixes(encode(clean)), Prefixes(encode(corrupt))
+    projectors = {
+        basis: torch.as_tensor(bases.projector(basis, site.rank), device=network.device)
+        for basis in EDITED_BASES
+    }
+    mean = torch.as_tensor(bases.mean, device=network.device)
+    tables = []
+    for rows in prompts.groups():
+        readings = Reading.of(network, prompts, rows), Reading.of(network, counterparts, rows)
+        ids = {name: pairs[name].to_numpy()[rows] for name in ("pair_id", "cluster_id")}
+        for assay, basis, reading, moves in _conditions(*readings, site, mean, projectors):
+            edits = [Edit(layer, reading.sep, move) for layer, move in moves]
+            outputs = generate(reading, output_limit(clean[rows].width), edits)
+            length = moves[-1][1].length if moves else None
+            norm = np.zeros(len(rows)) if length is None else length.cpu().numpy()
+            tables.append(outputs.assign(**ids, assay=assay, basis=basis, edit_norm=norm))
+    return pd.concat(tables, ignore_index=True).assign(**site.model_dump())
+
+
+def _conditions(
+    clean: Reading, corrupt: Reading, site: Site, mean: Tensor, projectors: Mapping[Basis, Tensor]
+) -> Iterator[tuple[Assay, Basis, Reading, list[tuple[int, Move]]]]:
+    transplant = (site.upstream, Move(corrupt.states[site.upstream], "whole", projectors))
+    yield "clean", "none", clean, []
+    yield "corrupt", "none", corrupt, []
+    yield "transplant", "none", clean, [transplant]
+    for basis in EDITED_BASES:
+        restore = (site.source, Move(clean.states[site.source], basis, projectors))
+        yield "ablation", basis, clean, [(site.source, Move(mean, basis, projectors))]
+        yield "patch", basis, corrupt, [restore]
+        yield "rescue", basis, clean, [transplant, restore]

@@ -1,0 +1,57 @@
+"""Choosing a device and a precision."""
+
+import contextlib
+from collections.abc import Iterator
+
+import torch
+
+from jspace.errors import InputError
+
+Device = torch.device
+OUT_OF_MEMORY = (torch.OutOfMemoryError, MemoryError)
+
+
+def available_devices(request: str) -> list[str]:
+    """The devices that workers take in turn, for `auto`, `cpu` or `cuda`."""
+    if request not in ("auto", "cpu", "cuda"):
+        raise InputError(f"The device must be auto, cpu or cuda, and not {request!r}.")
+    if request != "cpu" and torch.cuda.is_available():
+        return [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    if request == "cuda":
+        raise InputError(
+            f"PyTorch {torch.__version__} sees no CUDA device. "
+            "Install a CUDA build of it, or use --device cpu."
+        )
+    return ["cpu"]
+
+
+def training_dtype(device: torch.device) -> torch.dtype:
+    if device.type != "cuda":
+        return torch.float32
+    with torch.cuda.device(device):
+        # Older cards report BF16 unless asked for native support, and then emulate it slowly.
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.bfloat16 if native else torch.float16
+
+
+def device_name(device: torch.device) -> str:
+    return torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
+
+
+def thread_count() -> int:
+    return torch.get_num_threads()
+
+
+@contextlib.contextmanager
+def using(name: str, threads: int) -> Iterator[torch.device]:
+    """Compute on one device with TF32 off, and afterwards restore the caller's settings."""
+    device, matmul = torch.device(name), torch.backends.cuda.matmul
+    before = torch.get_num_threads(), matmul.fp32_precision
+    torch.set_num_threads(threads)
+    matmul.fp32_precision = "ieee"
+    try:
+        with torch.cuda.device(device) if device.type == "cuda" else contextlib.nullcontext():
+            yield device
+    finally:
+        torch.set_num_threads(before[0])
+        matmul.fp32_precision = before[1]

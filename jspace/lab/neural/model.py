@@ -1,0 +1,111 @@
+"""A pre-normalised causal decoder with rotary positions, for training and assays alike."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from jspace.lab.arithmetic.tokens import MAX_LENGTH, VOCABULARY
+from jspace.lab.neural.network import Edit, Pass, Past, apply_edits
+from jspace.lab.plan.sections import ModelShape
+from jspace.stats.stream import Stream
+
+# Fixed, because PyTorch's default follows the dtype and would differ under autocast.
+NORM_EPSILON = 1e-6
+
+
+class Block(nn.Module):
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.attention_norm = nn.RMSNorm(width, NORM_EPSILON)
+        self.qkv = nn.Linear(width, 3 * width, bias=False)
+        self.attention_out = nn.Linear(width, width, bias=False)
+        self.mlp_norm = nn.RMSNorm(width, NORM_EPSILON)
+        self.mlp_in = nn.Linear(width, 4 * width, bias=False)
+        self.mlp_out = nn.Linear(4 * width, width, bias=False)
+
+    def forward(
+        self, states: Tensor, turns: Tensor, mask: Tensor, cached: tuple[Tensor, Tensor] | None
+    ) -> tuple[Tensor, tuple[Tensor, Tensor]]:
+        qkv = self.qkv(self.attention_norm(states)).unflatten(-1, (3, self.heads, -1))
+        queries, keys, values = qkv.permute(2, 0, 3, 1, 4)  # each [batch, head, position, dim]
+        queries, keys = rotate(queries, turns), rotate(keys, turns)
+        if cached is not None:
+            keys, values = torch.cat([cached[0], keys], 2), torch.cat([cached[1], values], 2)
+        mixed = functional.scaled_dot_product_attention(queries, keys, values, mask)
+        states = states + self.attention_out(mixed.transpose(1, 2).flatten(2))
+        states = states + self.mlp_out(functional.gelu(self.mlp_in(self.mlp_norm(states))))
+        return states, (keys, values)
+
+
+class Decoder(nn.Module):
+    """Implements `Network`."""
+
+    angles: Tensor
+
+    def __init__(self, shape: ModelShape) -> None:
+        super().__init__()
+        self.embedding = nn.Embedding(VOCABULARY, shape.width)
+        self.blocks = nn.ModuleList(Block(shape.width, shape.heads) for _ in range(shape.layers))
+        self.norm = nn.RMSNorm(shape.width, NORM_EPSILON)
+        self.head = nn.Linear(shape.width, VOCABULARY, bias=False)
+        pairs = shape.width // shape.heads // 2
+        angles = np.outer(np.arange(MAX_LENGTH), shape.rotary_base ** -(np.arange(pairs) / pairs))
+        table = torch.as_tensor(np.stack([np.cos(angles), np.sin(angles)], -1), dtype=torch.float32)
+        self.register_buffer("angles", table, persistent=False)  # [position, pair, (cos, sin)]
+
+    @property
+    def device(self) -> torch.device:
+        return self.angles.device
+
+    def forward(self, tokens: Tensor, past: Past | None = None, edits: Sequence[Edit] = ()) -> Pass:
+        seen = tokens if past is None else torch.cat([past.tokens, tokens], 1)
+        offset = seen.shape[1] - tokens.shape[1]
+        positions = torch.arange(seen.shape[1], device=self.device)
+        mask = positions <= positions[offset:, None]
+        turns = torch.view_as_complex(self.angles[offset : seen.shape[1]])
+        states, cache = [self.embedding(tokens)], []
+        for index, block in enumerate(self.blocks):
+            state, cached = block(states[-1], turns, mask, past.cache[index] if past else None)
+            states.append(apply_edits(state, index + 1, offset, edits))
+            cache.append(cached)
+        return Pass(states, Past(seen, cache))
+
+    def propagate(self, past: Past, states: Tensor, start: int, stop: int) -> Tensor:
+        # The alternatives stand side by side at one position. Each sees the past and itself.
+        position, count = past.tokens.shape[1], states.shape[1]
+        columns = torch.arange(position + count, device=self.device)
+        mask = (columns < position) | (columns == columns[position:, None])
+        turns = torch.view_as_complex(self.angles[position])
+        for index in range(start, stop):
+            states, _ = self.blocks[index](states, turns, mask, past.cache[index])
+        return states
+
+    def logits(self, states: Tensor) -> Tensor:
+        logits: Tensor = self.head(self.norm(states))
+        return logits
+
+
+def rotate(vectors: Tensor, turns: Tensor) -> Tensor:
+    """Turn each pair of neighbouring dimensions by its angle, in FP32 whatever the input."""
+    pairs = torch.view_as_complex(torch.unflatten(vectors.float(), -1, (-1, 2)))
+    return torch.view_as_real(pairs * turns).flatten(-2).to(vectors.dtype)
+
+
+@torch.no_grad()
+def initial_model(shape: ModelShape, seed: int) -> Decoder:
+    """PyTorch's default distributions, drawn from a stream that no version or device changes."""
+    model = Decoder(shape)
+    for name, module in model.named_modules():
+        if isinstance(module, nn.Embedding | nn.Linear):
+            stream, index = Stream("weights", seed, name), np.arange(module.weight.numel())
+            if isinstance(module, nn.Embedding):
+                values = stream.normal(index)
+            else:
+                values = (2 * stream.uniform(index) - 1) / math.sqrt(module.in_features)
+            module.weight.copy_(torch.as_tensor(values).view_as(module.weight))
+    return model

@@ -1,0 +1,127 @@
+"""What generation, geometry and the assays need from a model."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from jspace.lab.arithmetic.tokens import BOS, EOS, PAD, SEP
+from jspace.stats.stream import Integers
+
+# Prompts in one pass. It is fixed, because rounding depends on the shape of a batch.
+BATCH = 256
+
+
+@dataclass(frozen=True)
+class Edit:
+    """Replaces the state [batch, width] at one layer and one absolute position."""
+
+    layer: int
+    position: int
+    apply: Callable[[Tensor], Tensor]
+
+
+@dataclass(frozen=True)
+class Past:
+    """The tokens read so far. It is never changed, so any number of passes can continue it."""
+
+    tokens: Tensor  # [batch, position]
+    cache: Sequence[tuple[Tensor, Tensor]]  # each block's keys and values
+
+
+@dataclass(frozen=True)
+class Pass:
+    states: Sequence[Tensor]  # [layer][batch, position, width]; layer 0 is the embedding
+    past: Past
+
+
+class Network(Protocol):
+    @property
+    def device(self) -> torch.device: ...
+
+    def forward(self, tokens: Tensor, past: Past | None = None, edits: Sequence[Edit] = ()) -> Pass:
+        """Read `tokens` [batch, position], after `past`."""
+
+    def propagate(self, past: Past, states: Tensor, start: int, stop: int) -> Tensor:
+        """Take alternative states [batch, k, width] of the next position from layer to layer."""
+
+    def logits(self, states: Tensor) -> Tensor:
+        """Next-token logits from states of the last layer."""
+
+
+@dataclass(frozen=True)
+class Prefixes:
+    """Right-padded prompts [row, position] that end at their only SEP, and so hold no answer."""
+
+    tokens: Integers
+
+    def __post_init__(self) -> None:
+        tokens = self.tokens
+        ends_at_sep = tokens[np.arange(len(tokens)), self.lengths - 1] == SEP
+        beyond = np.arange(tokens.shape[1]) >= self.lengths[:, None]
+        sound = (tokens[:, 0] == BOS) & ends_at_sep & ((tokens == SEP).sum(axis=1) == 1)
+        sound &= ~(tokens == EOS).any(axis=1) & ((tokens == PAD) == beyond).all(axis=1)
+        if not sound.all():
+            row = int(np.argmin(sound))
+            raise ValueError(
+                f"A prefix must run from BOS to its only SEP, with no answer and no EOS; "
+                f"row {row} is {tokens[row].tolist()}."
+            )
+
+    def __len__(self) -> int:
+        return len(self.tokens)
+
+    @property
+    def lengths(self) -> Integers:
+        return np.asarray((self.tokens != PAD).sum(axis=1))
+
+    def groups(self) -> Iterator[Integers]:
+        """Row numbers in batches of equal length, so that no model ever reads padding."""
+        lengths = self.lengths
+        for length in np.unique(lengths):
+            rows = np.flatnonzero(lengths == length)
+            yield from (rows[start : start + BATCH] for start in range(0, len(rows), BATCH))
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A batch of prompts, read up to SEP, and the natural states there."""
+
+    network: Network
+    past: Past  # of the tokens before SEP
+    states: Sequence[Tensor]  # [layer][batch, width]
+
+    @classmethod
+    @torch.no_grad()
+    def of(cls, network: Network, prefixes: Prefixes, rows: Integers) -> "Reading":
+        batch = prefixes.tokens[rows]
+        tokens = torch.as_tensor(batch[batch != PAD].reshape(len(rows), -1), device=network.device)
+        past = network.forward(tokens[:, :-1]).past
+        states = network.forward(tokens[:, -1:], past).states
+        return cls(network, past, [state[:, 0] for state in states])
+
+    @property
+    def sep(self) -> int:
+        """The absolute position of SEP."""
+        return self.past.tokens.shape[1]
+
+    def propagate(self, states: Tensor, start: int, stop: int) -> Tensor:
+        return self.network.propagate(self.past, states, start, stop)
+
+    def finish(self, states: Tensor, layer: int) -> Tensor:
+        """The logits that follow from SEP states [batch, k, width] at `layer`."""
+        return self.network.logits(self.propagate(states, layer, len(self.states) - 1))
+
+
+def apply_edits(states: Tensor, layer: int, offset: int, edits: Sequence[Edit]) -> Tensor:
+    """Edit `states` [batch, position, width], whose first position is `offset`."""
+    for edit in edits:
+        index = edit.position - offset
+        if edit.layer == layer and 0 <= index < states.shape[1]:
+            edited = edit.apply(states[:, index])
+            states = states.clone()
+            states[:, index] = edited
+    return states

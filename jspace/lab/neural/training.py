@@ -1,0 +1,150 @@
+"""Training one unit, from its last saved state to its last step."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import torch
+from pydantic import BaseModel
+
+from jspace.lab import layout, tables
+from jspace.lab.arithmetic.curriculum import batches
+from jspace.lab.arithmetic.panels import Panels
+from jspace.lab.arithmetic.problems import Problems
+from jspace.lab.arithmetic.scoring import score_behavior
+from jspace.lab.neural.checkpoints import resume_states, save_resume_state, serialize
+from jspace.lab.neural.devices import device_name, thread_count, training_dtype
+from jspace.lab.neural.generation import answer
+from jspace.lab.neural.learner import Learner, learning_rate
+from jspace.lab.neural.model import initial_model
+from jspace.lab.plan.model import LabPlan
+from jspace.lab.records import UnitRecord
+from jspace.lab.terms import Unit
+from jspace.storage.documents import sha256
+from jspace.storage.folder import Folder
+
+Report = Callable[..., None]  # (event, **the fields of `records.Event`)
+
+
+class Position(BaseModel):
+    """How far a run has got. It is saved with the learner's tensors."""
+
+    step: int = 0
+    prompts: str = sha256(b"")  # chained over the batches that were trained on
+    sources: list[str] = []
+    metrics: list[dict[str, float]] = []
+
+    def consume(self, problems: Problems) -> None:
+        rows = np.stack([problems.subtract, problems.left, problems.right], axis=1)
+        self.prompts = sha256(self.prompts.encode() + rows.astype("<i8").tobytes())
+
+
+@dataclass
+class Trainer:
+    plan: LabPlan
+    unit: Unit
+    panels: Panels
+    folder: Folder
+    device: torch.device
+    source: str
+    report: Report
+
+    def __post_init__(self) -> None:
+        model = initial_model(self.plan.model, self.unit.seed)
+        self.initial_weights = sha256(serialize(model.state_dict()))
+        self.rules = self.plan.training
+        self.learner = Learner(model.to(self.device), self.rules, training_dtype(self.device))
+        self.work = self.folder.within(layout.work(self.unit))
+        self.position = Position()
+
+    def run(self) -> UnitRecord:
+        """Train to the last step, or to a loss that is not finite, and write the metrics."""
+        self._resume()
+        position, rules = self.position, self.rules
+        position.sources = list(dict.fromkeys([*position.sources, self.source]))
+        self._keep_checkpoint()
+        measured = set(rules.metric_steps(rules.steps))
+        began, first = time.monotonic(), position.step
+        stream = batches(self.plan, self.unit, position.step)
+        for problems, tokens in stream:
+            position.consume(problems)
+            rate = learning_rate(position.step + 1, rules)
+            if not math.isfinite(loss := self.learner.step(tokens, rate)):
+                self.report("diverged", step=position.step + 1, message="the loss is not finite")
+                break
+            step = position.step = position.step + 1
+            if step in measured:
+                position.metrics.append({"step": step, "loss": loss, "lr": rate} | self._evaluate())
+            if step % rules.progress_every == 0 or step == rules.steps:
+                speed = (step - first) / max(time.monotonic() - began, 1e-6)
+                pace = {"steps_per_second": speed, "eta_seconds": (rules.steps - step) / speed}
+                self.report("train", step=step, loss=loss, lr=rate, **pace)
+            if step % rules.resume_every == 0 or step in rules.checkpoint_steps:
+                # In this order, a checkpoint is never ahead of the state that a run resumes from.
+                self._save()
+                self._keep_checkpoint()
+        for problems, _ in stream:  # so that a diverged arm's pairing can still be checked
+            position.consume(problems)
+        return self._finish()
+
+    def _resume(self) -> None:
+        for step, tensors in resume_states(self.work):
+            if tensors is None:
+                self.report("damaged", step=step, message="resume state; going back further")
+                continue
+            self.position = Position.model_validate_json(tensors["position"].numpy().tobytes())
+            self.learner.restore(tensors)
+            self.report("resume", step=step)
+            return
+
+    def _save(self) -> None:
+        text = bytearray(self.position.model_dump_json().encode())
+        tensors = self.learner.state() | {"position": torch.frombuffer(text, dtype=torch.uint8)}
+        save_resume_state(self.work, self.position.step, tensors)
+
+    def _keep_checkpoint(self) -> None:
+        path = layout.checkpoint(self.unit, self.position.step)
+        if self.position.step in self.rules.checkpoint_steps and not self.folder.exists(path):
+            self.folder.write(path, serialize(self.learner.model.state_dict()))
+
+    def _evaluate(self) -> dict[str, float]:
+        step, validation = self.position.step, self.panels["validation"]
+        due = {}
+        if step % self.rules.light_every == 0:
+            due["validation_light"] = validation[: len(validation) // 2]
+        if step % self.rules.full_every == 0 or step == self.rules.steps:
+            due |= {"validation": validation, "validation_ood": self.panels["validation_ood"]}
+        scores = {}
+        for name, items in due.items():
+            outputs = answer(self.learner.model, Problems.from_frame(items))
+            scored = score_behavior(outputs, items, self.unit.arm, self.plan.pseudo_fst)
+            scores[name] = float(scored["correct"].mean())
+        if scores:
+            message = ", ".join(f"{name} {score:.3f}" for name, score in scores.items())
+            self.report("evaluate", step=step, message=message)
+        return scores
+
+    def _finish(self) -> UnitRecord:
+        unit, position = self.unit, self.position
+        metrics = pd.DataFrame(position.metrics, columns=tables.METRICS.names[2:], dtype="float64")
+        metrics = metrics.astype({"step": "int64"}).assign(seed=unit.seed, arm=unit.arm)
+        self.folder.write_table(
+            layout.metrics(unit), tables.METRICS, metrics.astype({"arm": "str"})
+        )
+        kept = [step for step in self.rules.checkpoint_steps if step <= position.step]
+        return UnitRecord(
+            seed=unit.seed,
+            arm=unit.arm,
+            outcome="completed" if position.step == self.rules.steps else "diverged",
+            steps=position.step,
+            initial_weights=self.initial_weights,
+            prompt_stream=position.prompts,
+            checkpoints=tuple(self.folder.entry(layout.checkpoint(unit, step)) for step in kept),
+            sources=tuple(position.sources),
+            device=device_name(self.device),
+            precision=str(self.learner.dtype).removeprefix("torch."),
+            threads=thread_count(),
+        )

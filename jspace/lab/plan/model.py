@@ -1,0 +1,110 @@
+"""A whole lab plan, and the rules that span its sections."""
+
+from collections.abc import Iterator
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from jspace.lab.plan.sections import (
+    Assays,
+    Count,
+    Derangement,
+    Gates,
+    Geometry,
+    ModelShape,
+    Panels,
+    PseudoFst,
+    Stage,
+    Statistics,
+    Training,
+)
+from jspace.lab.terms import ARMS, CONTRASTS, MIN_PAIR_WIDTH, Unit
+from jspace.prereg.plan import Plan
+from jspace.stats.contrasts import require_power_to_reject
+from jspace.storage.documents import Seed
+
+
+class LabPlan(Plan):
+    """A lab study. In a confirmation, the one layer pair and the one rank are the lock's."""
+
+    kind: Literal["lab"]
+    phase: Literal["discovery", "confirmation"]
+    minimum_seeds: Count
+    panel_seed: Seed
+    model: ModelShape
+    training: Training
+    curriculum: Annotated[tuple[Stage, ...], Field(min_length=1, max_length=64)]
+    panels: Panels
+    gates: Gates
+    pseudo_fst: PseudoFst
+    derangement: Derangement
+    geometry: Geometry
+    assays: Assays
+    statistics: Statistics | None = None
+
+    @property
+    def units(self) -> list[Unit]:
+        return [Unit(seed, arm) for seed in self.seeds for arm in ARMS]
+
+    @property
+    def pair_widths(self) -> tuple[int, ...]:
+        return tuple(width for width in self.curriculum[-1].widths if width >= MIN_PAIR_WIDTH)
+
+    @property
+    def windows(self) -> int:
+        """The derangement windows that training reaches. The last is whole all the same."""
+        return -(-self.training.steps * self.training.batch_size // self.derangement.window)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        problems = [*self._data_problems(), *self._geometry_problems(), *self._test_problems()]
+        if problems:
+            raise ValueError("\n  ".join(problems))
+        return self
+
+    def _data_problems(self) -> Iterator[str]:
+        ends = [stage.last_step for stage in self.curriculum]
+        if ends != sorted(set(ends)) or ends[-1] != self.training.steps:
+            yield (
+                f"curriculum: each last_step must be later than the one before, and the final one "
+                f"must equal training.steps {self.training.steps}; found {ends}"
+            )
+        if not self.pair_widths:
+            yield f"curriculum: pairs need a last stage with max_width {MIN_PAIR_WIDTH} or more"
+        trained = {width for stage in self.curriculum for width in stage.widths}
+        if seen := sorted(trained & set(self.panels.ood_widths)):
+            yield f"panels.ood_widths: the curriculum trains on {seen}; choose other widths"
+
+    def _geometry_problems(self) -> Iterator[str]:
+        geometry, shape = self.geometry, self.model
+        for upstream, source in geometry.layer_pairs:
+            if not 1 <= upstream < source <= shape.layers:
+                yield (
+                    f"geometry.layer_pairs: [{upstream}, {source}] must be an earlier and a later "
+                    f"layer, from 1 to the model's {shape.layers}"
+                )
+        rank = max(geometry.ranks)
+        if 2 * rank > shape.width:
+            yield (
+                f"geometry.ranks: {rank} is more than half the model's width {shape.width}, "
+                "which leaves no room for the complement"
+            )
+        if rank >= geometry.fit_prefixes:
+            yield f"geometry.fit_prefixes: rank {rank} needs more than {geometry.fit_prefixes}"
+
+    def _test_problems(self) -> Iterator[str]:
+        if self.minimum_seeds > len(self.seeds):
+            yield f"minimum_seeds: {self.minimum_seeds} is more than the {len(self.seeds)} seed(s)"
+        if self.phase == "discovery":
+            if self.statistics is not None:
+                yield "statistics: a discovery runs no test; remove this section"
+            return
+        if len(self.geometry.layer_pairs) != 1 or len(self.geometry.ranks) != 1:
+            yield "geometry: a confirmation has only the locked layer pair and rank"
+        if self.statistics is None:
+            yield "statistics: is missing, and a confirmation needs it"
+            return
+        try:
+            require_power_to_reject(len(self.seeds), len(CONTRASTS), self.statistics)
+        except ValueError as error:
+            yield f"seeds: {error}"

@@ -1,0 +1,1 @@
+"""Running a sealed plan: units of work, workers, progress and the finished bundle."""

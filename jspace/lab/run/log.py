@@ -1,0 +1,34 @@
+"""The `progress.jsonl` files, which are the only ones that grow in place."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+
+from jspace.errors import MalformedError
+from jspace.lab.records import Event
+from jspace.storage.documents import parse_json, validate
+from jspace.storage.folder import Folder, writing
+
+Listener = Callable[[Event], None]
+
+
+def read_log(folder: Folder, path: str) -> Iterator[Event]:
+    """The events so far, less any line that a crash or a full disk cut short."""
+    for line in folder.read(path).splitlines() if folder.exists(path) else ():
+        with contextlib.suppress(MalformedError):
+            yield validate(Event, parse_json(line))
+
+
+def open_log(folder: Folder, path: str, then: Listener) -> Listener:
+    """A listener that appends each event to the log, and passes it on."""
+    folder.write(path, b"".join(map(_line, read_log(folder, path))))
+
+    def append(event: Event) -> None:
+        with writing(target := folder.locate(path)), target.open("ab") as file:
+            file.write(_line(event))
+        then(event)
+
+    return append
+
+
+def _line(event: Event) -> bytes:
+    return event.model_dump_json(exclude_none=True).encode() + b"\n"

@@ -1,0 +1,30 @@
+"""How far a run has got. It only reads, so it is safe beside a run in progress."""
+
+from jspace.audit.result import Section
+from jspace.lab import layout
+from jspace.lab.plan.model import LabPlan
+from jspace.lab.records import UnitRecord
+from jspace.lab.run.display import pace
+from jspace.lab.run.log import read_log
+from jspace.lab.terms import Unit
+from jspace.storage.folder import Folder
+
+_STAGES = ("behavior", "geometry", "assays")
+
+
+def status_section(folder: Folder, plan: LabPlan) -> Section:
+    rows = [[str(unit.seed), unit.arm, *_state(folder, plan, unit)] for unit in plan.units]
+    return Section(f"Units of {plan.name}", ["seed", "arm", "state", "step", "last report"], rows)
+
+
+def _state(folder: Folder, plan: LabPlan, unit: Unit) -> tuple[str, str, str]:
+    total = plan.training.steps
+    if folder.exists(layout.record(unit)):
+        record = folder.document(layout.record(unit), UnitRecord)
+        return record.outcome, f"{record.steps}/{total}", ""
+    events = list(read_log(folder, layout.progress(unit)))
+    if stages := [event.event for event in events if event.event in _STAGES]:
+        return stages[-1], f"{total}/{total}", ""
+    if steps := [event for event in events if event.event == "train"]:
+        return "training", f"{steps[-1].step}/{total}", pace(steps[-1])
+    return "training" if folder.exists(layout.progress(unit)) else "waiting", f"0/{total}", ""

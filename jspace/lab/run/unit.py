@@ -1,0 +1,126 @@
+"""One unit of work: train, score, fit, assay. A stage whose table exists is not run again."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from jspace.bundle.results import PREREG
+from jspace.lab import layout, tables
+from jspace.lab.analysis.gates import gets_geometry
+from jspace.lab.analysis.selection import assay_site
+from jspace.lab.arithmetic.panels import final_items, read_panels
+from jspace.lab.arithmetic.problems import Problems
+from jspace.lab.arithmetic.scoring import score_assays, score_behavior
+from jspace.lab.arithmetic.tokens import encode
+from jspace.lab.bases import decode_bases, encode_bases
+from jspace.lab.neural import checkpoints
+from jspace.lab.neural.assays import run_assays
+from jspace.lab.neural.devices import Device, using
+from jspace.lab.neural.generation import answer
+from jspace.lab.neural.geometry import fit_bases, score_bases
+from jspace.lab.neural.network import Network, Prefixes
+from jspace.lab.neural.training import Trainer
+from jspace.lab.plan.model import LabPlan
+from jspace.lab.records import Event, Site, UnitRecord
+from jspace.lab.run.log import Listener, open_log
+from jspace.lab.terms import Unit
+from jspace.prereg.seal import Seal
+from jspace.storage.folder import Folder
+from jspace.storage.tables import Table
+
+# A worker whose coordinator was killed needs a moment to notice, and to let go of its unit.
+_MUTEX_WAIT_SECONDS = 3
+
+
+@dataclass(frozen=True)
+class Job:
+    """All that a process needs to run a unit. The rest is in the results folder."""
+
+    root: Path
+    unit: Unit
+    device: str
+    threads: int
+
+
+def run_unit(job: Job, listener: Listener) -> None:
+    folder, unit = Folder(job.root), job.unit
+    name = f"seed_{unit.seed}_{unit.arm}"
+    with folder.mutex(name, f"{unit} in {job.root}", _MUTEX_WAIT_SECONDS):
+        if not folder.exists(layout.record(unit)):
+            seal = Seal.open(folder.within(PREREG))
+            seal.require_running_source()
+            with using(job.device, job.threads) as device:
+                _Stages(folder, seal, unit, device, listener).run()
+        shutil.rmtree(folder.locate(layout.work(unit)), ignore_errors=True)
+
+
+class _Stages:
+    def __init__(
+        self, folder: Folder, seal: Seal, unit: Unit, device: Device, listener: Listener
+    ) -> None:
+        self.folder, self.unit, self.device = folder, unit, device
+        self.plan, self.source = seal.plan(LabPlan), seal.document.source_digest
+        self.panels = read_panels(seal.folder, self.plan)
+        self.log = open_log(folder, layout.progress(unit), listener)
+
+    def run(self) -> None:
+        record = self._train()
+        if record.outcome == "completed":
+            self._study(checkpoints.load_network(self.folder, self.plan, record, self.device))
+        self._report("finished", message=record.outcome)
+        self.folder.write_document(layout.record(self.unit), record)
+
+    def _train(self) -> UnitRecord:
+        draft = f"{layout.work(self.unit)}/unit.json"
+        if not self.folder.exists(draft):
+            arguments = self.plan, self.unit, self.panels, self.folder, self.device, self.source
+            self.folder.write_document(draft, Trainer(*arguments, self._report).run())
+        return self.folder.document(draft, UnitRecord)
+
+    def _study(self, network: Network) -> None:
+        folder, plan, unit = self.folder, self.plan, self.unit
+        if not folder.exists(path := layout.behavior(unit)):
+            self._write(path, tables.BEHAVIOR, self._score(network))
+        if not gets_geometry(folder.table(path, tables.BEHAVIOR), unit.arm, plan.gates):
+            return
+        if not folder.exists(path := layout.geometry(unit)):
+            self._write(path, tables.GEOMETRY, self._fit(network))
+        site = assay_site(folder.table(path, tables.GEOMETRY), plan)
+        if site is not None and not folder.exists(path := layout.causal(unit)):
+            self._write(path, tables.CAUSAL, self._assay(network, site))
+
+    def _score(self, network: Network) -> pd.DataFrame:
+        self._report("behavior")
+        items = final_items(self.plan, self.panels)
+        outputs = answer(network, Problems.from_frame(items))
+        scored = score_behavior(outputs, items, self.unit.arm, self.plan.pseudo_fst)
+        return scored.assign(panel=items["panel"], item_id=items["item_id"])
+
+    def _fit(self, network: Network) -> pd.DataFrame:
+        rules, seed = self.plan.geometry, self.unit.seed
+        fit, select, donors = (
+            Prefixes(encode(Problems.from_frame(self.panels[f"geometry_{panel}"], prefix)))
+            for panel, prefix in (("fit", ""), ("select", ""), ("select", "donor_"))
+        )
+        fitted, scores = {}, []
+        for pair in rules.layer_pairs:
+            self._report("geometry", message=f"layers {pair.upstream}->{pair.source}")
+            fitted[pair] = fit_bases(network, fit, pair, rules, seed)
+            scores.append(score_bases(network, select, donors, pair, fitted[pair], rules, seed))
+        self.folder.write(layout.bases(self.unit), encode_bases(fitted))
+        return pd.concat(scores, ignore_index=True)
+
+    def _assay(self, network: Network, site: Site) -> pd.DataFrame:
+        self._report("assays", message=str(site))
+        fitted = self.folder.parse(layout.bases(self.unit), lambda b: decode_bases(b, self.plan))
+        pairs = self.panels[f"pairs_{self.unit.arm}"]
+        return score_assays(run_assays(network, pairs, site, fitted[site.pair]), pairs)
+
+    def _write(self, path: str, schema: Table, rows: pd.DataFrame) -> None:
+        self.folder.write_table(path, schema, rows.assign(**self.unit._asdict()))
+
+    def _report(self, event: str, **details: Any) -> None:
+        self.log(Event(event=event, **self.unit._asdict(), **details))

@@ -1,0 +1,57 @@
+import shutil
+
+import pytest
+import torch
+from hypothesis import HealthCheck, settings
+
+import jspace
+from support import plans, planted
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=40,
+    suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
+)
+settings.load_profile("seeded")
+# The test models are too small to gain from more, and threads that spin slow a busy machine.
+torch.set_num_threads(1)
+
+
+@pytest.fixture(scope="session")
+def discovery(tmp_path_factory):
+    """A finished discovery of planted networks. Do not change it; `bundle` is a copy."""
+    return planted.study(tmp_path_factory.mktemp("discovery"), planted.discovery_plan())
+
+
+@pytest.fixture(scope="session")
+def confirmation(tmp_path_factory, discovery):
+    """Its confirmation, in which seed 108 is incompetent."""
+    folder = tmp_path_factory.mktemp("confirmation")
+    return planted.study(folder, planted.confirmation_plan(), discovery, incompetent=[108])
+
+
+@pytest.fixture
+def bundle(discovery, tmp_path):
+    return shutil.copytree(discovery, tmp_path / "results")
+
+
+@pytest.fixture
+def confirmed(confirmation, tmp_path):
+    return shutil.copytree(confirmation, tmp_path / "confirmed")
+
+
+@pytest.fixture(scope="session")
+def tiny_seal(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tiny")
+    return jspace.seal(plans.write(folder, plans.tiny()), folder / "seal").path
+
+
+@pytest.fixture(scope="session")
+def tiny_run(tiny_seal):
+    """An uninterrupted run of really trained models."""
+    return jspace.execute(
+        tiny_seal, tiny_seal.parent / "results", device="cpu", progress=False
+    ).path

@@ -1,0 +1,73 @@
+"""Editing a bundle as a dishonest author would, with every hash made to match."""
+
+import contextlib
+import hashlib
+import json
+
+import pandas as pd
+import rfc8785
+
+import jspace
+
+
+def entry(root, path):
+    data = (root / path).read_bytes()
+    return {"path": path, "size": len(data), "sha256": hashlib.sha256(data).hexdigest()}
+
+
+def read_json(path):
+    return json.loads(path.read_bytes())
+
+
+@contextlib.contextmanager
+def editing(path):
+    value = read_json(path)
+    yield value
+    path.write_text(json.dumps(value))
+
+
+def edit_table(path, change):
+    change(pd.read_parquet(path)).to_parquet(path, index=False)
+
+
+def relist(root):
+    paths = (path.relative_to(root).as_posix() for path in root.rglob("*") if path.is_file())
+    listed = sorted(p for p in paths if p != "inventory.json" and not p.startswith(".work/"))
+    with editing(root / "inventory.json") as inventory:
+        inventory["files"] = [entry(root, path) for path in listed]
+
+
+def reseal(root, change=lambda seal: None):
+    """Make `seal.json` match the sealed files, and put its new digest wherever the old one was."""
+    path = root / "prereg/seal.json"
+    old, seal = entry(root, "prereg/seal.json")["sha256"], read_json(path)
+    seal["files"] = [entry(root / "prereg", each["path"]) for each in seal["files"]]
+    change(seal)
+    path.write_bytes(rfc8785.dumps(seal))
+    for other in root.rglob("*.json"):
+        if old in (text := other.read_text()):
+            other.write_text(text.replace(old, entry(root, "prereg/seal.json")["sha256"]))
+
+
+def check(audit, name):
+    [found] = [each for each in audit.checks if each.name == name]
+    return found
+
+
+def failed(audit):
+    return {each.name for each in audit.checks if each.status == "failed"}
+
+
+def assert_finding(audit, name, path, words=""):
+    findings = check(audit, name).findings
+    assert audit.verdict == "FAILED"
+    assert any(each.path == path and words in each.message for each in findings), findings
+
+
+def assert_caught(root, name, path, words="", **options):
+    """With the inventory rewritten, the named check still fails and names the file."""
+    relist(root)
+    audit = jspace.verify(root, **options)
+    assert "integrity" not in failed(audit)
+    assert_finding(audit, name, path, words)
+    return audit
