@@ -1,0 +1,6 @@
+"""`python -m jspace`."""
+
+from jspace.cli import app
+
+if __name__ == "__main__":
+    app(prog_name="jspace")

@@ -1,0 +1,34 @@
+"""The `jspace` command. Each subcommand imports what it needs when it runs, so help is quick."""
+
+from typing import Annotated
+
+import typer
+
+from jspace.cli import auditing, prereg, running
+from jspace.version import __version__
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.add_typer(prereg.app, name="prereg")
+for command in (running.demo, running.execute, running.status, auditing.verify):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"jspace {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def main(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Seal a plan, run it, and let a stranger check the results."""

@@ -1,0 +1,70 @@
+"""`jspace execute`, `status` and `demo`."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from jspace.cli import auditing, prereg
+from jspace.cli.terminal import command_line, exit_codes, say
+
+_RESULTS = Path("results")
+
+
+def execute(
+    seal: Annotated[
+        Path | None, typer.Argument(help="A seal's folder. By default, the only one under prereg/.")
+    ] = None,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The results folder.")] = _RESULTS,
+    device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto",
+    no_resume: Annotated[
+        bool, typer.Option("--no-resume", help="Refuse a folder that already holds a run.")
+    ] = False,
+    workers: Annotated[int, typer.Option(help="Units to run at once, each in a process.")] = 1,
+) -> None:
+    """Run a sealed plan, or resume it."""
+    again = "Run the command again" + (" without --no-resume" if no_resume else "")
+    with exit_codes(f"Interrupted. {again} to resume from the last saved step."):
+        from jspace import api
+        from jspace.audit.text import claim_lines, contrast_section, section_lines
+
+        results = api.execute(seal, output, device=device, resume=not no_resume, workers=workers)
+        for section in (*results._sections, contrast_section(results.contrasts)):
+            say(section_lines(section))
+        say([f"Next: {command_line('verify', output)}"])
+        say(claim_lines(results.evidence, results.claim))
+
+
+def status(
+    bundle: Annotated[Path, typer.Argument(help="The results folder.")] = _RESULTS,
+) -> None:
+    """Show how far a run has got."""
+    with exit_codes():
+        from jspace import api
+        from jspace.audit.text import section_lines
+
+        section, finished = api.status(bundle)
+        say(section_lines(section))
+        if finished:
+            say([f"Finished. Next: {command_line('verify', bundle)}"])
+        else:
+            resume = command_line("execute", bundle / "prereg", "-o", bundle)
+            say([f"Not finished. If it is not running, resume with: {resume}"])
+
+
+def demo(
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The folder for the seal and the results.")
+    ] = Path("jspace-demo"),
+) -> None:
+    """Seal, execute and verify the demo profile, in a few minutes."""
+    sealed, results = output / "prereg" / "demo", output / "results"
+    workers = min(os.cpu_count() or 1, 4)  # one for each arm
+    say([f"$ {command_line('prereg', 'seal', 'demo', '-o', sealed)}"])
+    prereg.seal("demo", sealed)
+    options = ("-o", results, "--device", "cpu", "--workers", workers)
+    say(["", f"$ {command_line('execute', sealed, *options)}"])
+    execute(sealed, results, device="cpu", workers=workers)
+    say(["", f"$ {command_line('verify', results)}"])
+    auditing.verify(results)

@@ -1,0 +1,48 @@
+"""What all commands share: printing, and turning errors into exit codes."""
+
+import contextlib
+import io
+import os
+import shlex
+import subprocess
+import sys
+import traceback
+from collections.abc import Iterable, Iterator
+
+import typer
+
+from jspace.errors import JspaceError, printable
+
+INTERNAL_ERROR, INTERRUPTED = 3, 130
+
+
+def say(lines: Iterable[str]) -> None:
+    for line in lines:
+        print(printable(line), flush=True)
+
+
+def command_line(*words: object) -> str:
+    """A jspace command that can be pasted into this platform's shell."""
+    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
+    return join(["jspace", *map(str, words)])
+
+
+@contextlib.contextmanager
+def exit_codes(interrupted: str = "Interrupted.") -> Iterator[None]:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that a code page lacks
+    try:
+        yield
+    except (typer.Exit, BrokenPipeError):
+        raise
+    except JspaceError as error:
+        lines = map(printable, f"Error: {error}".split("\n"))
+        print(*lines, sep="\n", file=sys.stderr)
+        raise typer.Exit(error.exit_code) from None
+    except KeyboardInterrupt:
+        print(f"\n{interrupted}", file=sys.stderr)
+        raise typer.Exit(INTERRUPTED) from None
+    except Exception:
+        traceback.print_exc()
+        print("This is a fault in jspace, and says nothing about the study.", file=sys.stderr)
+        raise typer.Exit(INTERNAL_ERROR) from None

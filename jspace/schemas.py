@@ -1,0 +1,41 @@
+"""The published schemas. `python -m jspace.schemas schemas` writes them."""
+
+import json
+import sys
+from pathlib import Path
+
+from jspace.audit.result import Audit
+from jspace.bundle.inventory import Inventory
+from jspace.lab import records
+from jspace.lab.plan.model import LabPlan
+from jspace.lab.tables import TABLES
+from jspace.prereg.seal import SealDocument
+from jspace.storage.documents import Record
+
+DOCUMENTS: dict[str, type[Record]] = {
+    "audit": Audit,
+    "confirmation_statistics": records.ConfirmationStatistics,
+    "control_audits": records.ControlAudits,
+    "experiment_summary": records.Summary,
+    "inventory": Inventory,
+    "lab_plan": LabPlan,
+    "progress": records.Event,
+    "runtime": records.Runtime,
+    "seal": SealDocument,
+    "unit": records.UnitRecord,
+    "workspace_lock": records.WorkspaceLock,
+}
+
+
+def published() -> dict[str, str]:
+    """The text of each file, by name."""
+    schemas = {
+        f"{name}.schema.json": model.model_json_schema() for name, model in DOCUMENTS.items()
+    }
+    schemas |= {f"{table.name}.table.json": table.export() for table in TABLES}
+    return {name: json.dumps(schema, indent=2) + "\n" for name, schema in schemas.items()}
+
+
+if __name__ == "__main__":
+    for name, text in published().items():
+        Path(sys.argv[1], name).write_bytes(text.encode())

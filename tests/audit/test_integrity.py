@@ -1,0 +1,99 @@
+import os
+import shutil
+import subprocess
+
+import pytest
+
+import jspace
+from support.commands import snapshot
+from support.forging import assert_finding, check, editing, entry, failed
+
+TABLE = "causal/seed_11/correct.parquet"
+
+
+def git(*arguments, cwd):
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    subprocess.run(["git", *identity, *arguments], cwd=cwd, check=True, capture_output=True)
+
+
+def test_every_finding_is_reported_with_its_path(bundle):
+    (bundle / TABLE).write_bytes(b"x")
+    (bundle / "runtime.json").unlink()
+    (bundle / "notes.txt").write_text("x")
+    before = snapshot(bundle)
+    audit = jspace.verify(bundle)
+    paths = {finding.path for finding in check(audit, "integrity").findings}
+    assert paths == {TABLE, "runtime.json", "notes.txt"}
+    assert audit.evidence == "NONE"
+    assert {contrast.status for contrast in audit.contrasts} == {"NOT_EVALUABLE"}
+    assert snapshot(bundle) == before
+
+
+def test_litter_and_absent_checkpoints_are_only_noted(bundle):
+    litter = {".DS_Store", "causal/Thumbs.db", "prereg/._plan.toml"}
+    for path in litter:
+        (bundle / path).write_text("x")
+    checkpoints = {
+        p.relative_to(bundle).as_posix() for p in bundle.glob("training/*/*/checkpoints/*")
+    }
+    for path in checkpoints:
+        (bundle / path).unlink()
+    audit = jspace.verify(bundle)
+    assert audit.verified
+    assert {note.path for note in check(audit, "integrity").notes} == litter | checkpoints
+
+
+def test_a_checkpoint_that_is_present_must_match(bundle):
+    path = "training/seed_11/correct/checkpoints/step_2.safetensors"
+    (bundle / path).write_bytes(b"x")
+    assert_finding(jspace.verify(bundle), "integrity", path, "found 1 bytes")
+
+
+def test_it_verifies_after_a_clone_that_converts_line_ends(bundle, tmp_path):
+    for step in (["init"], ["add", "."], ["commit", "-m", "results"]):
+        git(*step, cwd=bundle)
+    git("clone", "-c", "core.autocrlf=true", str(bundle), "clone", cwd=tmp_path)
+    assert jspace.verify(tmp_path / "clone").verified
+
+
+def test_a_change_of_line_ends_is_named_as_that(bundle):
+    path = bundle / "runtime.json"
+    path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    assert_finding(jspace.verify(bundle), "integrity", "runtime.json", "line ends alone")
+
+
+@pytest.mark.parametrize("path", ["../outside", "causal\\seed_11\\correct.parquet"])
+def test_the_inventory_cannot_point_outside(bundle, path):
+    (bundle.parent / "outside").write_text("x")
+    with editing(bundle / "inventory.json") as inventory:
+        inventory["files"].append(entry(bundle, "../outside") | {"path": path})
+    assert_finding(jspace.verify(bundle), "integrity", path, "not a relative POSIX path")
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs symbolic links")
+@pytest.mark.parametrize("link", [TABLE, "causal"])
+def test_a_link_is_a_finding_even_to_the_right_bytes(bundle, link):
+    (bundle / link).symlink_to(shutil.move(bundle / link, bundle.parent / "moved"))
+    assert_finding(jspace.verify(bundle), "integrity", TABLE, "symbolic link")
+
+
+def test_without_its_seal_no_other_check_can_pass(bundle):
+    (bundle / "prereg/seal.json").write_text("{")
+    audit = jspace.verify(bundle)
+    assert "passed" not in {each.status for each in audit.checks}
+    assert {"seal", "statistics"} < failed(audit)
+
+
+@pytest.mark.parametrize(
+    ("path", "key"),
+    [
+        ("inventory.json", "format_version"),
+        ("prereg/seal.json", "method_version"),
+        ("training/seed_11/correct/unit.json", "format_version"),
+    ],
+)
+def test_a_newer_format_asks_for_an_upgrade(bundle, path, key):
+    with editing(bundle / path) as value:
+        value[key] = 2
+    with pytest.raises(jspace.InputError, match=f"{key} 2.*Upgrade"):
+        jspace.verify(bundle)
