@@ -41,6 +41,9 @@ class MalformedError(ValueError):
         super().__init__(*problems)
         self.problems = problems
 
+    def __str__(self) -> str:
+        return "; ".join(self.problems)
+
 
 def printable(text: str) -> str:
     """Spell out control characters, so that text from a file cannot drive a terminal."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator
 
 from jspace.audit.findings import Check, Finding, at, from_faults
-from jspace.bundle.inventory import INVENTORY, Contents, Inventory
+from jspace.bundle.inventory import INVENTORY, Contents, Inventory, read_inventory
 from jspace.bundle.results import PREREG, RESOLVED, common_paths
 from jspace.errors import BadFileError, MissingFileError
 from jspace.prereg.seal import PLAN, SEAL, SOURCE, Seal
@@ -20,7 +20,7 @@ def integrity(
     """Every file matches the inventory, and none is unlisted."""
     notes = [Finding(path=p, message="is not part of the bundle") for p in sorted(present.litter)]
     try:
-        inventory = folder.document(INVENTORY, Inventory)
+        inventory = read_inventory(folder)
     except MissingFileError:
         message = "is missing: the run has not finished, or this copy of it is incomplete"
         return Check.of("integrity", at(INVENTORY, [message]), notes), None
@@ -51,7 +51,7 @@ def seal_findings(
         yield from at(INVENTORY, differences(seal.digest, inventory.seal, "seal"))
 
     try:
-        yield from at(RESOLVED, differences(seal.document.plan, folder.json(RESOLVED)))
+        yield from at(RESOLVED, differences(seal.document.plan, folder.json(RESOLVED), tolerance=0))
     except BadFileError as fault:
         yield from from_faults(fault)
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from typing import Literal
 
 from jspace.audit.findings import Check
-from jspace.stats.contrasts import Contrast, Obstacle, Sample, describe
+from jspace.stats.contrasts import Contrast
 from jspace.storage.documents import Document
 
-# These compare the authors' conclusions with the recomputed ones. When any other check fails, the
-# rows themselves are in doubt, and nothing is concluded from them.
-_OF_CONCLUSIONS = ("statistics", "claim")
-
 AUDIT_LIMITS = (
+    "The test's null is that seed effects are symmetric about zero, on these items: strongly "
+    "skewed effects of mean zero are supported more often than alpha. minimum_effect screens the "
+    "estimate and is not tested. Intervals are not adjusted for multiplicity, and sit low when "
+    "controls tie.",
     "A hash binds the authors only if its digest is held somewhere else.",
     "A timestamp bounds when the seal existed, and not when the work began.",
     "Nothing shows that this was the only seal, or that its seeds were untried.",
@@ -59,16 +59,3 @@ class Examination:
 
     audit: Audit
     sections: Sequence[Section] = ()
-
-
-def verdict(checks: Sequence[Check]) -> Literal["VERIFIED", "FAILED"]:
-    return "FAILED" if any(check.status == "failed" for check in checks) else "VERIFIED"
-
-
-def rows_are_sound(checks: Sequence[Check]) -> bool:
-    return all(check.status != "failed" or check.name in _OF_CONCLUSIONS for check in checks)
-
-
-def withheld(names: Sequence[str]) -> tuple[Contrast, ...]:
-    obstacle = Obstacle(cause="audit_failed", seed=None)
-    return tuple(describe(Sample(name, obstacles=(obstacle,))) for name in names)

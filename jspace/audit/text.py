@@ -7,6 +7,7 @@ from jspace.audit.findings import Finding
 from jspace.audit.result import Examination, Section
 from jspace.errors import printable
 from jspace.stats.contrasts import Contrast
+from jspace.stats.design import MAX_SEEDS_SEARCHED, STUDIES, TARGET_POWER, Design, Power
 
 _SHOWN = 12  # findings or notes of one check
 _COLUMNS = 100
@@ -40,6 +41,21 @@ def contrast_section(contrasts: Sequence[Contrast]) -> Section:
             lines.append(f"{contrast.name} is not evaluable: {'; '.join(causes)}.")
     columns = ["contrast", "status", "seeds", "effect", "interval", "p", "Holm p", "excluded seeds"]
     return Section("Contrasts: treatment less the strongest control", columns, rows, lines)
+
+
+def power_section(design: Design, found: Sequence[Power], effect: float, spread: float) -> Section:
+    unreached = f"not within {MAX_SEEDS_SEARCHED}"
+    return Section(
+        f"Power with {design.seeds} seeds, for an effect of {effect:g} and a spread of {spread:g}",
+        ["contrast", "power", f"seeds for {TARGET_POWER:.0%}"],
+        [[each.name, f"{each.power:.2f}", str(each.seeds_needed or unreached)] for each in found],
+        [
+            f"From {STUDIES:,} simulated studies with normal seed effects, in which the other "
+            "contrasts show nothing. Spread between clusters, and excluded seeds, would lower it. "
+            "A positive effect is one in the registered direction; no number of seeds makes up "
+            "for an effect below minimum_effect."
+        ],
+    )
 
 
 def section_lines(section: Section) -> Iterator[str]:

@@ -28,9 +28,18 @@ class Contents:
     litter: set[str] = field(default_factory=set)
 
 
+def read_inventory(folder: Folder) -> Inventory:
+    folder.require_known(INVENTORY)
+    return folder.document(INVENTORY, Inventory)
+
+
 def write_inventory(folder: Folder, seal: str, entries: Iterable[FileEntry]) -> None:
     files = tuple(sorted(entries, key=lambda entry: entry.path))
     folder.write_document(INVENTORY, Inventory(seal=seal, files=files))
+
+
+def is_litter(name: str) -> bool:
+    return any(fnmatch.fnmatchcase(name, pattern) for pattern in _LITTER)
 
 
 def contents(folder: Folder) -> Contents:
@@ -47,7 +56,7 @@ def contents(folder: Folder) -> Contents:
             path = f"{parent}{name}"
             if path == WORK:
                 continue
-            if any(fnmatch.fnmatchcase(name, pattern) for pattern in _LITTER):
+            if is_litter(name):
                 found.litter.add(path)
             elif is_folder:
                 pending.append(f"{path}/")

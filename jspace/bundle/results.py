@@ -4,13 +4,13 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from jspace.bundle.inventory import contents
+from jspace.bundle.inventory import INVENTORY, contents
 from jspace.errors import InputError, RunError
 from jspace.prereg.plan import Plan
 from jspace.prereg.seal import SEAL, Seal
 from jspace.storage.folder import GITATTRIBUTES, NO_CONVERSION, WORK, Folder
 
-PREREG, RESOLVED = "prereg", "resolved_experiment.json"
+PREREG, RESOLVED, SUMMARY = "prereg", "resolved_experiment.json", "experiment_summary.json"
 # Written before anything else, so that a start that was cut short is known for what it is.
 _OWNER = f"{WORK}/seal"
 
@@ -30,10 +30,11 @@ def claim_folder(root: Path, seal: Seal, plan: Plan, resume: bool) -> Iterator[F
         if not folder.exists(f"{PREREG}/{SEAL}"):
             folder.write(_OWNER, seal.digest.encode())
             folder.write(f"{WORK}/.gitignore", b"*\n")
+            seal.copy_to(folder.within(PREREG))
+        if not folder.exists(INVENTORY):
             folder.write(GITATTRIBUTES, NO_CONVERSION)
             folder.write_document(RESOLVED, plan)
-            seal.copy_to(folder.within(PREREG))
-        Seal.open(folder.within(PREREG)).require_intact()
+        Seal.open(folder.within(PREREG)).require_intact(type(plan))
         yield folder
 
 

@@ -76,7 +76,13 @@ def decode_bases(data: bytes, plan: LabPlan) -> dict[LayerPair, Bases]:
     # Far above any fitted value, and far below the point where a product of two would overflow.
     if wrong := [key for key in sorted(tensors) if not (np.abs(tensors[key]) < 1e100).all()]:
         raise MalformedError(*(f"tensor {key}: is not finite" for key in wrong))
-    return {pair: Bases(**{name: tensors[_key(pair, name)] for name in shapes}) for pair in pairs}
+    fitted = {pair: Bases(**{name: tensors[_key(pair, name)] for name in shapes}) for pair in pairs}
+    for pair, bases in fitted.items():
+        duals = {"balanced_write": bases.balanced_read, "pca": bases.pca, "random": bases.random}
+        for name, read in duals.items():
+            if not np.allclose(read.T @ getattr(bases, name), np.eye(read.shape[1]), atol=1e-3):
+                raise MalformedError(f"tensor {_key(pair, name)}: does not give a projector")
+    return fitted
 
 
 def _key(pair: LayerPair, name: str) -> str:

@@ -8,6 +8,7 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
+from jspace.bundle.results import SUMMARY
 from jspace.errors import BadFileError, MissingFileError
 from jspace.lab import layout, tables
 from jspace.lab.analysis.gates import gets_geometry
@@ -70,7 +71,7 @@ class Gathered:
             used = sorted(path for path in self.paths if path.endswith(".parquet"))
             entries = [self.folder.entry(path) for path in used]
             documents[layout.LOCK] = workspace_lock(self.plan, summary, entries)
-        return documents | {layout.SUMMARY: summary}
+        return documents | {SUMMARY: summary}
 
     def _derangement(self, seed: int) -> pd.DataFrame:
         path, plan = layout.derangement(seed), self.plan

@@ -7,7 +7,6 @@ from jspace.storage.folder import WORK
 
 RUNTIME = "runtime.json"
 PROGRESS = "progress.jsonl"
-SUMMARY = "experiment_summary.json"
 STATISTICS = "causal/confirmation_statistics.json"
 LOCK = "workspace_lock.json"
 

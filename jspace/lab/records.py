@@ -1,5 +1,6 @@
 """The JSON documents of a lab bundle."""
 
+from collections.abc import Callable
 from typing import Literal
 
 from pydantic import Field
@@ -34,6 +35,31 @@ class Event(Record):
     message: str | None = None
 
 
+Report = Callable[..., None]  # takes an event's name, and its other fields by keyword
+
+
+class Environment(Record):
+    """What ran a unit from some step on. Each of these can change the bits of a result."""
+
+    from_step: int = Field(ge=0)
+    source: Digest
+    device: str
+    precision: str
+    threads: int = Field(ge=1)
+    torch: str
+
+    def after(
+        self, earlier: tuple["Environment", ...], report: Report
+    ) -> tuple["Environment", ...]:
+        """The history with this one added, unless nothing has changed."""
+        if earlier:
+            old, new = (each.model_dump(exclude={"from_step"}) for each in (earlier[-1], self))
+            if not (changes := [f"{k} {old[k]} -> {v}" for k, v in new.items() if v != old[k]]):
+                return earlier
+            report("changed", step=self.from_step, message=", ".join(changes))
+        return (*earlier, self)
+
+
 class UnitRecord(Document):
     """`unit.json`, written when a unit has finished. A weights digest is its file's SHA-256."""
 
@@ -44,10 +70,7 @@ class UnitRecord(Document):
     initial_weights: Digest
     prompt_stream: Digest
     checkpoints: tuple[FileEntry, ...]
-    sources: tuple[Digest, ...] = Field(min_length=1)
-    device: str
-    precision: str
-    threads: int = Field(ge=1)
+    environments: tuple[Environment, ...] = Field(min_length=1)
 
 
 class ControlAudits(Document):

@@ -12,9 +12,6 @@ LIMITS = (
     "digit would pass as well.",
     "A source at the last layer says little beyond the unembedding, and rescue there is close to "
     "a repeat of patch.",
-    "The test's null is that seed effects are symmetric about zero, on this panel. "
-    "minimum_effect screens the estimate and is not tested. Intervals are not adjusted for "
-    "multiplicity, and sit low when controls tie.",
     "Without replay nothing ties the rows to a model, and replay does not show how that model "
     "was trained.",
 )

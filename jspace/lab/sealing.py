@@ -1,21 +1,24 @@
 """Sealing a lab plan, after refusing what would fail later."""
 
+from dataclasses import replace
 from pathlib import Path
 
+from jspace.audit.examiner import examine
 from jspace.errors import InputError
 from jspace.lab import layout
+from jspace.lab.analysis.controls import control_audits, describe_failure
 from jspace.lab.analysis.evidence import below_floors
-from jspace.lab.arithmetic.curriculum import stage_distribution
+from jspace.lab.arithmetic.curriculum import audit_windows, stage_distribution
 from jspace.lab.arithmetic.panels import build_panels, recipes
 from jspace.lab.arithmetic.tokens import VOCABULARY
-from jspace.lab.checks.examine import examine
+from jspace.lab.checks.inspection import LAB
 from jspace.lab.checks.sealed import lock_problems
-from jspace.lab.plan.model import LabPlan
+from jspace.lab.plan.model import LabPlan, at_site
 from jspace.lab.plan.sections import ModelShape
 from jspace.lab.records import WorkspaceLock
-from jspace.lab.terms import CONTRASTS
+from jspace.lab.terms import LayerPair
 from jspace.prereg.plan import TypedPlan, unusable
-from jspace.stats.significance import smallest_p
+from jspace.stats.design import Design
 from jspace.storage.folder import Folder
 
 
@@ -56,13 +59,29 @@ def design_notes(plan: LabPlan) -> list[str]:
     if plan.statistics is None:
         notes.append("Smallest p: none, as a discovery is descriptive")
     else:
-        p = smallest_p(len(plan.seeds), plan.statistics.resamples)
-        notes.append(f"Smallest p: {float(p):.4g} ({float(p * len(CONTRASTS)):.4g} after Holm)")
+        design = plan.design(plan.statistics)
+        notes.append(design.describe_smallest_p())
+        if not replace(design, seeds=plan.minimum_seeds).can_reject:
+            notes.append(f"Warning: with only {plan.minimum_seeds} competent, no test could reject")
+    # `execute` audits every window. The first of each stage shows most failures in a moment.
+    starts = [0, *(stage.last_step for stage in plan.curriculum[:-1])]
+    windows = {step * plan.training.batch_size // plan.derangement.window for step in starts}
+    seed, rules = plan.seeds[0], plan.derangement
+    if (audits := control_audits(seed, audit_windows(plan, seed, windows), rules)).failed_windows:
+        notes.append(f"Warning: `execute` will stop, as {describe_failure(audits, rules)}")
     if plan.assays.pairs < max(plan.assays.min_qualified, plan.assays.min_rescue):
         notes.append(f"Warning: {plan.assays.pairs} pairs cannot meet the assays' denominators")
     if lax := below_floors(plan):
         notes.append(f"Warning: evidence will be NONE; below the floors: {', '.join(lax)}")
     return notes
+
+
+def registered_design(typed: TypedPlan) -> Design:
+    """The plan's tests. They do not depend on the lock, so any site will do for it."""
+    plan = typed.resolve(LabPlan, at_site(typed.values, LayerPair(1, 2), 1))
+    if plan.statistics is None:
+        raise InputError(f"{typed.origin} is a discovery: it runs no test, and so has no power.")
+    return plan.design(plan.statistics)
 
 
 def parameter_count(shape: ModelShape) -> int:
@@ -81,16 +100,13 @@ def _resolve_confirmation(typed: TypedPlan, path: Path | None) -> tuple[LabPlan,
             "a discovery in which no layers and rank passed has none."
         )
     discovery = Folder(path.parent)
-    if not (audit := examine(discovery).audit).verified:
+    if not (audit := examine(discovery, LAB).audit).verified:
         raise InputError(
             f"A lock must lie in a discovery bundle that verifies, and {path.parent} gives "
             f"{audit.verdict_line}. Run `jspace verify` on it to see why."
         )
     lock = discovery.document(layout.LOCK, WorkspaceLock)
-    values = dict(typed.values)
-    if isinstance(geometry := values.get("geometry"), dict):
-        values["geometry"] = {"layer_pairs": [lock.site.pair], "ranks": [lock.rank]} | geometry
-    plan = typed.resolve(LabPlan, values)
+    plan = typed.resolve(LabPlan, at_site(typed.values, lock.site.pair, lock.rank))
     if problems := list(lock_problems(plan, lock)):
         raise unusable(typed.origin, *problems)
     return plan, {layout.LOCK: discovery.read(layout.LOCK)}

@@ -2,7 +2,7 @@
 
 import tomllib
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -11,7 +11,6 @@ from pydantic import AfterValidator, Field
 
 from jspace.errors import InputError, MalformedError
 from jspace.storage.documents import FORMAT_VERSION, Document, Seed, validate
-from jspace.storage.values import differences
 
 MAX_PLAN_BYTES = 1 << 20
 MAX_SEEDS = 1_000
@@ -37,7 +36,7 @@ def _safe_name(name: str) -> str:
 
 def _not_blank(text: str) -> str:
     if not text.strip():
-        raise ValueError("is empty; a registration must say this in words")
+        raise ValueError("is empty; say it in words")
     return text
 
 
@@ -51,6 +50,10 @@ class Plan(Document):
     hypothesis: Prose
     already_seen: Prose
     seeds: Annotated[tuple[Seed, ...], Field(min_length=1, max_length=MAX_SEEDS), Distinct]
+
+    def complete(self, typed: dict[str, Any]) -> dict[str, Any]:
+        """Typed values, with whatever sealing took from elsewhere to make this plan."""
+        return typed
 
 
 P = TypeVar("P", bound=Plan)
@@ -100,19 +103,6 @@ def parse_toml(text: bytes) -> dict[str, Any]:
         raise MalformedError(f"is not UTF-8 text (byte {error.start}); save it as UTF-8") from None
     except (ValueError, RecursionError) as error:
         raise MalformedError(f"is not valid TOML: {error}") from None
-
-
-def typed_differences(resolved: dict[str, Any], typed: dict[str, Any]) -> Iterator[str]:
-    """Sealing may add to what was typed, but a reader of the typed plan must not be misled."""
-
-    def typed_part(whole: Any, written: Any) -> Any:
-        if isinstance(whole, dict) and isinstance(written, dict):
-            return {key: typed_part(whole[key], written[key]) for key in whole if key in written}
-        if isinstance(whole, list) and isinstance(written, list):
-            return [*map(typed_part, whole, written), *whole[len(written) :]]
-        return whole
-
-    return differences(typed_part(resolved, typed), typed)
 
 
 def unusable(origin: str, *problems: str) -> InputError:

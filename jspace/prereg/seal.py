@@ -2,13 +2,13 @@
 
 import shutil
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from jspace.errors import BadFileError, InputError, MalformedError, MissingFileError, RunError
-from jspace.prereg.plan import Plan, TypedPlan, parse_toml, typed_differences
+from jspace.prereg.plan import Plan, TypedPlan, parse_toml
 from jspace.prereg.source import pack, running_source, source_digest, unpack
 from jspace.storage.documents import (
     Digest,
@@ -51,8 +51,7 @@ class Seal:
     @classmethod
     def open(cls, folder: Folder) -> "Seal":
         digest = sha256(folder.read(SEAL))
-        method = folder.json(SEAL).get("method_version")
-        folder.require_known(SEAL, "method_version", method, METHOD_VERSION)
+        folder.require_known(SEAL, method_version=METHOD_VERSION)
         return cls(folder, digest, folder.document(SEAL, SealDocument))
 
     @property
@@ -71,26 +70,31 @@ class Seal:
         return plan
 
     def faults(self) -> list[BadFileError]:
-        """The sealed files that differ from `seal.json`, in their bytes or in what they say."""
+        """The sealed files that differ from `seal.json`."""
         faults = mismatches(self.folder, self.document.files)
-        checks: dict[str, Callable[[bytes], Iterator[str]]] = {
-            PLAN: lambda data: typed_differences(self.document.plan, parse_toml(data)),
-            SOURCE: lambda data: differences(
-                self.document.source_digest, source_digest(unpack(data)), "source digest"
-            ),
-        }
-        for path, check in checks.items():
-            try:
-                if problems := list(self.folder.parse(path, check)):
-                    faults.append(self.folder.fault(path, *problems))
-            except MissingFileError:
-                continue  # found above, if it is listed
-            except BadFileError as fault:
-                faults.append(fault)
-        return faults
+        try:
+            found = source_digest(self.folder.parse(SOURCE, unpack))
+        except MissingFileError:
+            return faults  # found above, if it is listed
+        except BadFileError as fault:
+            return [*faults, fault]
+        problems = differences(self.document.source_digest, found, "source digest")
+        return [*faults, *(self.folder.fault(SOURCE, problem) for problem in problems)]
 
-    def require_intact(self) -> None:
-        if faults := self.faults():
+    def typed_plan_faults(self, plan: Plan) -> list[BadFileError]:
+        """People read the typed plan, so it must resolve to the sealed one exactly."""
+
+        def compare(data: bytes) -> list[str]:
+            typed = validate(type(plan), plan.complete(parse_toml(data))).model_dump(mode="json")
+            return list(differences(self.document.plan, typed, tolerance=0))
+
+        try:
+            return [self.folder.fault(PLAN, each) for each in self.folder.parse(PLAN, compare)]
+        except BadFileError as fault:
+            return [fault]
+
+    def require_intact(self, model: type[Plan]) -> None:
+        if faults := self.faults() or self.typed_plan_faults(self.plan(model)):
             lines = "".join(f"\n  {fault}" for fault in faults)
             raise RunError(
                 f"The seal at {self.folder.locate('')} has changed since it was made:{lines}\n"
@@ -127,6 +131,7 @@ def write_seal(
     if (target / SEAL).exists():
         existing = Seal.open(Folder(target))
         _require_same(existing, document)
+        existing.require_intact(type(plan))
         return existing, False
     if target.exists() and not (target.is_dir() and not any(target.iterdir())):
         raise InputError(f"{target} exists and is not a seal. Choose another folder with -o.")
@@ -162,4 +167,3 @@ def _require_same(existing: Seal, new: SealDocument) -> None:
             f"{existing.folder.root} holds a seal with a different {' and '.join(changed)}, and a "
             "seal is never overwritten. Give the plan a new name, or choose a folder with -o."
         )
-    existing.require_intact()

@@ -79,7 +79,10 @@ def validate(model: type[R], value: object) -> R:
             json.dumps(value, default=lambda date: {"date": str(date)})
         )
     except ValidationError as error:
-        raise MalformedError(*map(_describe, error.errors())) from None
+        # A list whose items were all refused is also reported as too short, which would mislead.
+        errors = error.errors()
+        causes = [each for each in errors if each["type"] != "too_short" or not each["input"]]
+        raise MalformedError(*map(_describe, causes or errors)) from None
 
 
 def _describe(error: Any) -> str:
@@ -90,6 +93,8 @@ def _describe(error: Any) -> str:
             problem = "is missing"
         case "extra_forbidden":
             problem = "is not a known key"
+        case _ if "array" in error["msg"]:
+            problem = f"expected a list in [brackets], found {found}"
         case "value_error":
             problem = str(error["ctx"]["error"])
         case _:

@@ -5,6 +5,7 @@ import errno
 import hashlib
 import io
 import os
+import reprlib
 import stat
 import time
 from collections.abc import Callable, Iterator
@@ -78,11 +79,11 @@ class Folder:
             raise self.fault(path, *error.problems) from None
 
     def json(self, path: str) -> dict[str, Any]:
-        """A JSON document as it is stored, if its format is one that this release knows."""
+        """A JSON document as it is stored."""
         value = self.parse(path, parse_json)
-        self.require_known(path, "format_version", value.get("format_version"), FORMAT_VERSION)
-        if "format_version" not in value:
-            raise self.fault(path, "format_version: is missing")
+        if (version := value.get("format_version")) != FORMAT_VERSION:
+            found = reprlib.repr(version)
+            raise self.fault(path, f"format_version: expected {FORMAT_VERSION}, found {found}")
         return value
 
     def document(self, path: str, model: type[D]) -> D:
@@ -94,12 +95,15 @@ class Folder:
     def table(self, path: str, schema: Table) -> pd.DataFrame:
         return self.parse(path, schema.decode)
 
-    def require_known(self, path: str, key: str, version: object, latest: int) -> None:
-        if isinstance(version, int) and version > latest:
-            raise InputError(
-                f"{self.locate(path)} has {key} {version}, and this release reads up to {latest}. "
-                "Upgrade jspace."
-            )
+    def require_known(self, path: str, **latest: int) -> None:
+        """Ask for an upgrade if this document, which speaks for its folder, has a newer version."""
+        value = self.parse(path, parse_json)
+        for key, known in {"format_version": FORMAT_VERSION, **latest}.items():
+            if isinstance(version := value.get(key), int) and version > known:
+                raise InputError(
+                    f"{self.locate(path)} has {key} {version}, and this release reads up to "
+                    f"{known}. Upgrade jspace."
+                )
 
     def write(self, path: str, data: bytes) -> None:
         """Put the whole of `data` at `path`, or leave what was there."""

@@ -8,7 +8,7 @@ import pandas as pd
 
 from jspace.storage.values import TOLERANCE
 
-_EXAMPLES = 3
+EXAMPLES = 3
 
 
 def cross(*factors: Mapping[str, Any] | pd.DataFrame) -> pd.DataFrame:
@@ -35,7 +35,7 @@ def key_problems(found: pd.DataFrame, expected: pd.DataFrame) -> list[str]:
 
 
 def value_problems(
-    found: pd.DataFrame, expected: pd.DataFrame, key: Sequence[str]
+    found: pd.DataFrame, expected: pd.DataFrame, key: Sequence[str], tolerance: float = TOLERANCE
 ) -> Iterator[str]:
     """The columns of `expected` that differ in `found`, whose rows are in the same order."""
     if len(found) != len(expected):
@@ -45,7 +45,7 @@ def value_problems(
     for name in expected.columns:
         ours, theirs = expected[name], found[name]
         if ours.dtype == np.float64:
-            same = np.isclose(theirs, ours, TOLERANCE, TOLERANCE, equal_nan=True)
+            same = np.isclose(theirs, ours, tolerance, tolerance, equal_nan=True)
         else:
             same = (ours == theirs).to_numpy()
         if len(wrong := np.flatnonzero(~same)):
@@ -61,6 +61,6 @@ def name_rows(rows: pd.DataFrame) -> str:
     """The first few rows, as `(seed 1, arm 'correct'), ...`."""
     shown = [
         f"({', '.join(f'{name} {value!r}' for name, value in row.items())})"
-        for row in rows.head(_EXAMPLES).to_dict("records")
+        for row in rows.head(EXAMPLES).to_dict("records")
     ]
-    return ", ".join(shown) + (", ..." if len(rows) > _EXAMPLES else "")
+    return ", ".join(shown) + (", ..." if len(rows) > EXAMPLES else "")

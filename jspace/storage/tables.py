@@ -13,7 +13,7 @@ from pandera.config import ValidationDepth, config_context
 
 from jspace.errors import MalformedError
 
-# The largest table of the largest profile has under 40,000 rows.
+# Five times a comparison of 20 seeds, 4 conditions and 50,000 items.
 MAX_ROWS = 20_000_000
 
 _ARROW = {
@@ -93,14 +93,9 @@ class Table:
 
     def decode(self, data: bytes) -> pd.DataFrame:
         """The validated rows, in the order of their keys."""
-        try:
-            file = pq.ParquetFile(pa.BufferReader(data))
-            self._check_layout(file)
-            table = file.read(use_threads=False)
-            table.validate(full=True)
-            frame: pd.DataFrame = table.replace_schema_metadata().to_pandas(use_threads=False)
-        except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
-            raise MalformedError(f"is not a readable Parquet file: {error}") from None
+        table = read_parquet(data)
+        self._check_layout(table.schema)
+        frame: pd.DataFrame = table.to_pandas(use_threads=False)
         frame = frame[self.names]
         self._validate(frame)
         return frame.sort_values(list(self.key), kind="stable", ignore_index=True)
@@ -114,9 +109,8 @@ class Table:
             "primaryKey": self.key,
         }
 
-    def _check_layout(self, file: pq.ParquetFile) -> None:
+    def _check_layout(self, schema: pa.Schema) -> None:
         # Asked of Arrow, because pandas would hide an extra column that it restores as an index.
-        schema = file.schema_arrow
         if sorted(schema.names) != sorted(self.names):
             raise MalformedError(f"expected the columns {self.names}, found {schema.names}")
         problems = []
@@ -124,8 +118,6 @@ class Table:
             found, expected = schema.field(column.name).type, _ARROW[column.type]
             if (pa.string() if found == pa.large_string() else found) != expected:
                 problems.append(f"column {column.name}: expected type {expected}, found {found}")
-        if file.metadata.num_rows > MAX_ROWS:
-            problems.append(f"has {file.metadata.num_rows:,} rows; the limit is {MAX_ROWS:,}")
         if problems:
             raise MalformedError(*problems)
 
@@ -152,3 +144,16 @@ class Table:
                     for (column, check), found in cases
                 )
             ) from None
+
+
+def read_parquet(data: bytes) -> pa.Table:
+    """Any Parquet file's columns, without the metadata that pandas would rebuild an index from."""
+    try:
+        file = pq.ParquetFile(pa.BufferReader(data))
+        if file.metadata.num_rows > MAX_ROWS:
+            raise MalformedError(f"has {file.metadata.num_rows:,} rows; the limit is {MAX_ROWS:,}")
+        table = file.read(use_threads=False)
+        table.validate(full=True)
+    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+        raise MalformedError(f"is not a readable Parquet file: {error}") from None
+    return table.replace_schema_metadata()

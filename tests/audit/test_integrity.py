@@ -89,7 +89,7 @@ def test_without_its_seal_no_other_check_can_pass(bundle):
     [
         ("inventory.json", "format_version"),
         ("prereg/seal.json", "method_version"),
-        ("training/seed_11/correct/unit.json", "format_version"),
+        ("prereg/seal.json", "format_version"),
     ],
 )
 def test_a_newer_format_asks_for_an_upgrade(bundle, path, key):

@@ -7,7 +7,7 @@ import pytest
 import jspace
 from jspace.lab.plan.profile import PROFILES, profile_text
 from support import plans
-from support.commands import run
+from support.commands import run, start
 
 CLAIM = "JSPACE_CLAIM=NOT_ESTABLISHED"
 
@@ -104,3 +104,9 @@ assert jspace.verify({str(tiny_run)!r}).verified
 assert "torch" not in sys.modules
 """
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_closed_pipe_does_not_read_as_a_failed_audit(tiny_run):
+    with start("verify", tiny_run) as process:
+        process.stdout.close()
+    assert process.returncode == 0

@@ -35,6 +35,7 @@ def refusal(tmp_path, values, lock=None):
         ({"model": {"heads": 3}}, "multiple of twice"),
         ({"geometry": {"layer_pairs": [[1, 3]]}}, "[1, 3]"),
         ({"geometry": {"layer_pairs": [[2, 1]]}}, "[2, 1]"),
+        ({"geometry": {"layer_pairs": [1, 2]}}, "layer_pairs[0]: expected a list"),
         ({"geometry": {"ranks": [9]}}, "complement"),
         ({"assays": {"pairs": 15}}, "must be even"),
         ({"panels": {"ood_widths": [3]}}, "trains on [3]"),

@@ -10,6 +10,8 @@ from jspace.stats.contrasts import Contrast
 FLOOR_DENOMINATORS = {"discovery": (128, 32), "confirmation": (512, 128)}
 FLOOR_IID = 0.85
 FLOOR_ALPHA = 0.05
+# To ask more of a stratum would be another way to switch the derangement's gates off.
+FLOOR_ELIGIBILITY = {"eligible_rows": 32, "eligible_values": 10, "eligible_digits": 2}
 
 
 def below_floors(plan: LabPlan) -> tuple[str, ...]:
@@ -25,6 +27,10 @@ def below_floors(plan: LabPlan) -> tuple[str, ...]:
         "gates.max_invalid": gates.max_invalid in ("disabled", 1),
         "derangement.max_pearson": derangement.max_pearson == 1,
         "derangement.max_digit_agreement": derangement.max_digit_agreement == 1,
+        **{
+            f"derangement.{name}": getattr(derangement, name) > most
+            for name, most in FLOOR_ELIGIBILITY.items()
+        },
         "geometry.min_rank_score": geometry.min_rank_score in ("disabled", 0),
         "geometry.min_fidelity": geometry.min_fidelity in ("disabled", 0),
         "assays.min_qualified": plan.assays.min_qualified < qualified,

@@ -1,9 +1,9 @@
-"""Checks of the JSON files: that they validate, and that they say what the tables give."""
+"""The `schemas` check."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
-from jspace.audit.findings import Finding, at, from_faults
+from jspace.audit.findings import Finding, from_faults
+from jspace.bundle.results import SUMMARY
 from jspace.errors import BadFileError, MalformedError
 from jspace.lab import layout
 from jspace.lab.gathering import Gathered
@@ -16,19 +16,6 @@ from jspace.lab.records import (
     WorkspaceLock,
 )
 from jspace.storage.documents import Document, parse_json, validate
-from jspace.storage.values import differences
-
-# The check that answers for each key of a concluding document. Every other key is `selection`'s.
-_OWNERS = {
-    "seal": "seal",
-    "contrasts": "statistics",
-    "specificity": "statistics",
-    "rates": "statistics",
-    "claim": "claim",
-    "missing_assays": "claim",
-    "evidence": "claim",
-    "below_floors": "claim",
-}
 
 
 def schema_findings(run: Gathered) -> Iterator[Finding]:
@@ -36,7 +23,7 @@ def schema_findings(run: Gathered) -> Iterator[Finding]:
     yield from from_faults(*run.malformed)
     models: dict[str, type[Document]] = {
         layout.RUNTIME: Runtime,
-        layout.SUMMARY: Summary,
+        SUMMARY: Summary,
         layout.STATISTICS: ConfirmationStatistics,
         layout.LOCK: WorkspaceLock,
         **{layout.control_audits(seed): ControlAudits for seed in run.plan.seeds},
@@ -51,26 +38,6 @@ def schema_findings(run: Gathered) -> Iterator[Finding]:
                 run.folder.parse(path, _validate_log)
         except BadFileError as fault:
             yield from from_faults(fault)
-
-
-def conclusion_findings(
-    run: Gathered, recomputed: Mapping[str, Document]
-) -> dict[str, list[Finding]]:
-    """Where the reported conclusions differ from the recomputed ones, by check."""
-    found: dict[str, list[Finding]] = {name: [] for name in ("selection", *_OWNERS.values())}
-    for path, document in recomputed.items():
-        expected: dict[str, Any] = document.model_dump(mode="json")
-        try:
-            for problem in differences(expected, run.folder.json(path)):
-                keys = problem.split(":")[0].replace("[", ".").split(".")
-                owner = next((_OWNERS[key] for key in keys if key in _OWNERS), "selection")
-                found[owner] += at(path, [problem])
-        except BadFileError as fault:
-            for owner in {_OWNERS.get(key, "selection") for key in expected} - {"seal"}:
-                found[owner] += from_faults(fault)
-    if layout.LOCK not in recomputed and run.folder.exists(layout.LOCK):
-        found["selection"] += at(layout.LOCK, ["the tables give no lock"])
-    return found
 
 
 def _validate_log(data: bytes) -> None:

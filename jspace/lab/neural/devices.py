@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import torch
 
 from jspace.errors import InputError
+from jspace.lab.records import Environment
 
 Device = torch.device
 OUT_OF_MEMORY = (torch.OutOfMemoryError, MemoryError)
@@ -34,8 +35,15 @@ def training_dtype(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native else torch.float16
 
 
-def device_name(device: torch.device) -> str:
-    return torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
+def environment(device: torch.device, source: str, step: int) -> Environment:
+    return Environment(
+        from_step=step,
+        source=source,
+        device=torch.cuda.get_device_name(device) if device.type == "cuda" else device.type,
+        precision=str(training_dtype(device)).removeprefix("torch."),
+        threads=thread_count(),
+        torch=str(torch.__version__),
+    )
 
 
 def thread_count() -> int:

@@ -52,10 +52,13 @@ class Learner:
         )
         self.scaler = torch.amp.GradScaler(model.device.type, enabled=dtype == torch.float16)
 
+    def loss(self, tokens: Integers) -> Tensor:
+        with torch.autocast(self.model.device.type, self.dtype, self.dtype != torch.float32):
+            return answer_loss(self.model, tokens)
+
     def step(self, tokens: Integers, rate: float) -> float:
         """Take one step and return its loss. A loss that is not finite changes nothing."""
-        with torch.autocast(self.model.device.type, self.dtype, self.dtype != torch.float32):
-            loss = answer_loss(self.model, tokens)
+        loss = self.loss(tokens)
         if not math.isfinite(value := loss.item()):
             return value
         for group in self.optimizer.param_groups:

@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,17 +15,15 @@ from jspace.lab.arithmetic.panels import Panels
 from jspace.lab.arithmetic.problems import Problems
 from jspace.lab.arithmetic.scoring import score_behavior
 from jspace.lab.neural.checkpoints import resume_states, save_resume_state, serialize
-from jspace.lab.neural.devices import device_name, thread_count, training_dtype
+from jspace.lab.neural.devices import environment, training_dtype
 from jspace.lab.neural.generation import answer
 from jspace.lab.neural.learner import Learner, learning_rate
 from jspace.lab.neural.model import initial_model
 from jspace.lab.plan.model import LabPlan
-from jspace.lab.records import UnitRecord
+from jspace.lab.records import Environment, Report, UnitRecord
 from jspace.lab.terms import Unit
-from jspace.storage.documents import sha256
-from jspace.storage.folder import Folder
-
-Report = Callable[..., None]  # (event, **the fields of `records.Event`)
+from jspace.storage.documents import FileEntry, sha256
+from jspace.storage.folder import WORK, Folder, replace, writing
 
 
 class Position(BaseModel):
@@ -34,7 +31,8 @@ class Position(BaseModel):
 
     step: int = 0
     prompts: str = sha256(b"")  # chained over the batches that were trained on
-    sources: list[str] = []
+    environments: tuple[Environment, ...] = ()
+    checkpoints: list[FileEntry] = []
     metrics: list[dict[str, float]] = []
 
     def consume(self, problems: Problems) -> None:
@@ -58,21 +56,25 @@ class Trainer:
         self.rules = self.plan.training
         self.learner = Learner(model.to(self.device), self.rules, training_dtype(self.device))
         self.work = self.folder.within(layout.work(self.unit))
-        self.position = Position()
+        self.position, self.saved = Position(), 0
 
     def run(self) -> UnitRecord:
         """Train to the last step, or to a loss that is not finite, and write the metrics."""
         self._resume()
         position, rules = self.position, self.rules
-        position.sources = list(dict.fromkeys([*position.sources, self.source]))
-        self._keep_checkpoint()
+        here = environment(self.device, self.source, position.step)
+        position.environments = here.after(position.environments, self.report)
+        self._save()
         measured = set(rules.metric_steps(rules.steps))
         began, first = time.monotonic(), position.step
         stream = batches(self.plan, self.unit, position.step)
         for problems, tokens in stream:
             position.consume(problems)
             rate = learning_rate(position.step + 1, rules)
-            if not math.isfinite(loss := self.learner.step(tokens, rate)):
+            loss = self.learner.step(tokens, rate)
+            # No later step would show what the last update did.
+            after = self.learner.loss(tokens).item() if position.step + 1 == rules.steps else 0
+            if not math.isfinite(loss + after):
                 self.report("diverged", step=position.step + 1, message="the loss is not finite")
                 break
             step = position.step = position.step + 1
@@ -83,9 +85,7 @@ class Trainer:
                 pace = {"steps_per_second": speed, "eta_seconds": (rules.steps - step) / speed}
                 self.report("train", step=step, loss=loss, lr=rate, **pace)
             if step % rules.resume_every == 0 or step in rules.checkpoint_steps:
-                # In this order, a checkpoint is never ahead of the state that a run resumes from.
                 self._save()
-                self._keep_checkpoint()
         for problems, _ in stream:  # so that a diverged arm's pairing can still be checked
             position.consume(problems)
         return self._finish()
@@ -97,18 +97,34 @@ class Trainer:
                 continue
             self.position = Position.model_validate_json(tensors["position"].numpy().tobytes())
             self.learner.restore(tensors)
+            self.saved = step
             self.report("resume", step=step)
             return
 
     def _save(self) -> None:
-        text = bytearray(self.position.model_dump_json().encode())
-        tensors = self.learner.state() | {"position": torch.frombuffer(text, dtype=torch.uint8)}
-        save_resume_state(self.work, self.position.step, tensors)
+        """Save the resume state, and after it any research checkpoint that is due."""
+        position, weights = self.position, None
+        if position.step in self.rules.checkpoint_steps:
+            weights = serialize(self.learner.model.state_dict())
+            entry = FileEntry.of(layout.checkpoint(self.unit, position.step), weights)
+            position.checkpoints = list(dict.fromkeys([*position.checkpoints, entry]))
+        if position.step > self.saved:
+            text = bytearray(position.model_dump_json().encode())
+            state = self.learner.state() | {"position": torch.frombuffer(text, dtype=torch.uint8)}
+            save_resume_state(self.work, position.step, state)
+            self.saved = position.step
+        if weights is not None:
+            self._keep(position.checkpoints[-1], weights)
 
-    def _keep_checkpoint(self) -> None:
-        path = layout.checkpoint(self.unit, self.position.step)
-        if self.position.step in self.rules.checkpoint_steps and not self.folder.exists(path):
-            self.folder.write(path, serialize(self.learner.model.state_dict()))
+    def _keep(self, entry: FileEntry, weights: bytes) -> None:
+        if self.folder.exists(entry.path):
+            if (found := self.folder.entry(entry.path)) == entry:
+                return
+            # It is damaged, or a GPU has trained past it again to other bits. It is kept aside.
+            aside = self.folder.locate(f"{WORK}/superseded_{found.sha256}.safetensors")
+            with writing(aside):
+                replace(self.folder.locate(entry.path), aside)
+        self.folder.write(entry.path, weights)
 
     def _evaluate(self) -> dict[str, float]:
         step, validation = self.position.step, self.panels["validation"]
@@ -134,7 +150,6 @@ class Trainer:
         self.folder.write_table(
             layout.metrics(unit), tables.METRICS, metrics.astype({"arm": "str"})
         )
-        kept = [step for step in self.rules.checkpoint_steps if step <= position.step]
         return UnitRecord(
             seed=unit.seed,
             arm=unit.arm,
@@ -142,9 +157,6 @@ class Trainer:
             steps=position.step,
             initial_weights=self.initial_weights,
             prompt_stream=position.prompts,
-            checkpoints=tuple(self.folder.entry(layout.checkpoint(unit, step)) for step in kept),
-            sources=tuple(position.sources),
-            device=device_name(self.device),
-            precision=str(self.learner.dtype).removeprefix("torch."),
-            threads=thread_count(),
+            checkpoints=tuple(position.checkpoints),
+            environments=position.environments,
         )

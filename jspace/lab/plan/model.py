@@ -1,7 +1,7 @@
 """A whole lab plan, and the rules that span its sections."""
 
 from collections.abc import Iterator
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -18,9 +18,9 @@ from jspace.lab.plan.sections import (
     Statistics,
     Training,
 )
-from jspace.lab.terms import ARMS, CONTRASTS, MIN_PAIR_WIDTH, Unit
+from jspace.lab.terms import ARMS, CONTRASTS, MIN_PAIR_WIDTH, LayerPair, Unit
 from jspace.prereg.plan import Plan
-from jspace.stats.contrasts import require_power_to_reject
+from jspace.stats.design import Design, Hypothesis
 from jspace.storage.documents import Seed
 
 
@@ -54,6 +54,15 @@ class LabPlan(Plan):
     def windows(self) -> int:
         """The derangement windows that training reaches. The last is whole all the same."""
         return -(-self.training.steps * self.training.batch_size // self.derangement.window)
+
+    def complete(self, typed: dict[str, Any]) -> dict[str, Any]:
+        if self.phase == "discovery":
+            return typed
+        return at_site(typed, self.geometry.layer_pairs[0], self.geometry.ranks[0])
+
+    def design(self, rules: Statistics) -> Design:
+        hypotheses = tuple(Hypothesis(assay, rules.minimum_effect) for assay in CONTRASTS)
+        return Design(len(self.seeds), hypotheses, rules)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -105,6 +114,13 @@ class LabPlan(Plan):
             yield "statistics: is missing, and a confirmation needs it"
             return
         try:
-            require_power_to_reject(len(self.seeds), len(CONTRASTS), self.statistics)
+            self.design(self.statistics).require_power_to_reject()
         except ValueError as error:
             yield f"seeds: {error}"
+
+
+def at_site(typed: dict[str, Any], pair: LayerPair, rank: int) -> dict[str, Any]:
+    """Typed values, with this layer pair and rank wherever they name none."""
+    if not isinstance(geometry := typed.get("geometry"), dict):
+        return typed
+    return typed | {"geometry": {"layer_pairs": [pair], "ranks": [rank]} | geometry}

@@ -4,9 +4,9 @@ import platform
 from importlib import metadata
 from pathlib import Path
 
-from jspace.bundle.inventory import INVENTORY, write_inventory
-from jspace.bundle.results import PREREG, claim_folder, common_paths
-from jspace.errors import InputError, JspaceError, RunError
+from jspace.bundle.inventory import INVENTORY, read_inventory, write_inventory
+from jspace.bundle.results import PREREG, SUMMARY, claim_folder, common_paths
+from jspace.errors import BadFileError, InputError, JspaceError, RunError
 from jspace.lab import layout, tables
 from jspace.lab.analysis.controls import control_audits, describe_failure
 from jspace.lab.analysis.summary import summarize
@@ -21,6 +21,7 @@ from jspace.lab.run.log import Listener, open_log
 from jspace.lab.run.workers import Failures, run_units
 from jspace.prereg.seal import Seal
 from jspace.storage.folder import Folder
+from jspace.storage.hashes import mismatches
 
 _PACKAGES = ("torch", "numpy", "scipy", "pandas", "pyarrow", "safetensors")
 
@@ -34,17 +35,22 @@ def execute_study(
         display(plan.training.steps, progress) as show,
     ):
         if folder.exists(INVENTORY):
+            listed = read_inventory(folder).files
+            _require_sound(
+                mismatches(folder, [e for e in listed if not layout.is_checkpoint(e.path)])
+            )
             show(Event(event="finished", message="nothing is left to do"))
-            return folder.document(layout.SUMMARY, Summary)
+            return folder.document(SUMMARY, Summary)
         if not folder.exists(layout.RUNTIME):
             folder.write_document(layout.RUNTIME, _runtime())
+        folder.document(layout.RUNTIME, Runtime)
         log = open_log(folder, layout.PROGRESS, show)
         pending = [unit for unit in plan.units if not folder.exists(layout.record(unit))]
         message = f"{len(pending)} of {len(plan.units)} units to run, with {workers} worker(s)"
         log(Event(event="start", message=message))
         for seed in plan.seeds:
             _audit_derangement(folder, plan, seed, log)
-        _raise_failures(run_units(root, pending, devices, workers, log))
+        _raise_failures(run_units(root, pending, devices, min(workers, len(plan.units)), log))
         log(Event(event="analysis"))
         return _conclude(folder, plan)
 
@@ -84,18 +90,26 @@ def _raise_failures(failures: Failures) -> None:
 def _conclude(folder: Folder, plan: LabPlan) -> Summary:
     seal = Seal.open(folder.within(PREREG))
     run = Gathered(folder, plan, read_panels(seal.folder, plan))
-    if run.faults:
-        lines = "".join(f"\n  {fault}" for fault in run.faults)
-        raise RunError(f"The study cannot be concluded until these files are restored:{lines}")
+    _require_sound(run.faults, "; or remove each with its unit.json, so that the unit runs again")
+    # Checkpoints were hashed as they were written, and may have been moved away to save space.
+    hashed = {entry.path: entry for data in run.units for entry in data.record.checkpoints}
+    present = [entry for path, entry in hashed.items() if folder.exists(path)]
+    _require_sound(mismatches(folder, present), "; or remove them, as a bundle can do without")
     summary = summarize(plan, seal.digest, run.units)
     conclusions = run.conclusions(summary)
     for path, document in conclusions.items():
         folder.write_document(path, document)
-    # Checkpoints were hashed by their units, and may have been moved away to save space.
-    hashed = {entry.path: entry for data in run.units for entry in data.record.checkpoints}
     paths = [*common_paths(seal), *run.paths, *conclusions]
     write_inventory(folder, seal.digest, (hashed.get(p) or folder.entry(p) for p in paths))
     return summary
+
+
+def _require_sound(faults: list[BadFileError], otherwise: str = "") -> None:
+    if faults:
+        lines = "".join(f"\n  {fault}" for fault in faults)
+        raise RunError(
+            f"These files are not as the run left them:{lines}\nRestore them{otherwise}."
+        )
 
 
 def _runtime() -> Runtime:

@@ -2,8 +2,9 @@
 
 from jspace.audit.result import Section
 from jspace.lab import layout
+from jspace.lab.analysis.controls import describe_failure
 from jspace.lab.plan.model import LabPlan
-from jspace.lab.records import UnitRecord
+from jspace.lab.records import ControlAudits, UnitRecord
 from jspace.lab.run.display import pace
 from jspace.lab.run.log import read_log
 from jspace.lab.terms import Unit
@@ -14,7 +15,15 @@ _STAGES = ("behavior", "geometry", "assays")
 
 def status_section(folder: Folder, plan: LabPlan) -> Section:
     rows = [[str(unit.seed), unit.arm, *_state(folder, plan, unit)] for unit in plan.units]
-    return Section(f"Units of {plan.name}", ["seed", "arm", "state", "step", "last report"], rows)
+    lines = []
+    for path in filter(folder.exists, map(layout.control_audits, plan.seeds)):
+        if (audits := folder.document(path, ControlAudits)).failed_windows:
+            failure = describe_failure(audits, plan.derangement)
+            lines.append(f"This seal cannot be run. In seed {audits.seed}, {failure}.")
+    last = {(e.seed, e.arm): e.event for e in read_log(folder, layout.PROGRESS)}
+    lines += [f"The last attempt at {u} failed." for u in plan.units if last.get(u) == "failed"]
+    columns = ["seed", "arm", "state", "step", "last report"]
+    return Section(f"Units of {plan.name}", columns, rows, lines)
 
 
 def _state(folder: Folder, plan: LabPlan, unit: Unit) -> tuple[str, str, str]:

@@ -18,7 +18,7 @@ from jspace.lab.arithmetic.tokens import encode
 from jspace.lab.bases import decode_bases, encode_bases
 from jspace.lab.neural import checkpoints
 from jspace.lab.neural.assays import run_assays
-from jspace.lab.neural.devices import Device, using
+from jspace.lab.neural.devices import Device, environment, using
 from jspace.lab.neural.generation import answer
 from jspace.lab.neural.geometry import fit_bases, score_bases
 from jspace.lab.neural.network import Network, Prefixes
@@ -78,7 +78,12 @@ class _Stages:
         if not self.folder.exists(draft):
             arguments = self.plan, self.unit, self.panels, self.folder, self.device, self.source
             self.folder.write_document(draft, Trainer(*arguments, self._report).run())
-        return self.folder.document(draft, UnitRecord)
+        record = self.folder.document(draft, UnitRecord)
+        here = environment(self.device, self.source, record.steps)
+        if (history := here.after(record.environments, self._report)) != record.environments:
+            record = record.model_copy(update={"environments": history})
+            self.folder.write_document(draft, record)
+        return record
 
     def _study(self, network: Network) -> None:
         folder, plan, unit = self.folder, self.plan, self.unit

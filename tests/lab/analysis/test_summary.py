@@ -95,6 +95,7 @@ def test_a_plan_below_the_floors_stays_at_none_whatever_it_finds(run):
         ("gates", "carry", "disabled"),
         ("gates", "borrow", 0),
         ("gates", "max_invalid", 1),
+        ("derangement", "eligible_digits", 18),
         ("geometry", "min_fidelity", "disabled"),
         ("assays", "min_qualified", 511),
         ("assays", "min_rescue", 127),

@@ -4,6 +4,7 @@ import shutil
 
 import pandas as pd
 import pytest
+from safetensors.numpy import load_file, save_file
 
 from support.forging import assert_caught, edit_table, editing, failed, read_json, reseal
 
@@ -85,7 +86,9 @@ def put(path, keys, value):
         ("workspace_lock.json", ["rank"], 4, "selection"),
         ("resolved_experiment.json", ["gates", "iid"], 0.1, "seal"),
         ("inventory.json", ["seal"], OTHER, "seal"),
-        (RECORD, ["sources"], [OTHER], "seal"),
+        (RECORD, ["environments", 0, "source"], OTHER, "seal"),
+        (RECORD, ["format_version"], 2, "schemas"),
+        ("resolved_experiment.json", ["training", "epsilon"], 1.09e-8, "seal"),
         (RECORD, ["initial_weights"], OTHER, "controls"),
         (RECORD, ["prompt_stream"], OTHER, "controls"),
         (RECORD, ["outcome"], "diverged", "completeness"),
@@ -172,3 +175,16 @@ def test_another_site_used_in_confirmation(confirmed, change):
     path = "causal/seed_102/correct.parquet"
     edit_table(confirmed / path, lambda rows: rows.assign(**change))
     assert_caught(confirmed, "selection", path, "expected layers 1->2, rank 2")
+
+
+def test_a_typed_plan_that_says_nothing(bundle):
+    (bundle / "prereg/plan.toml").write_text("# see seal.json")
+    reseal(bundle)
+    assert_caught(bundle, "seal", "prereg/plan.toml", "is missing")
+
+
+def test_a_control_basis_zeroed(bundle):
+    path = "geometry/seed_11/correct.safetensors"
+    tensors = load_file(bundle / path)
+    save_file(tensors | {"1-2/pca": 0 * tensors["1-2/pca"]}, bundle / path)
+    assert_caught(bundle, "schemas", path, "1-2/pca")

@@ -36,8 +36,11 @@ def test_progress_metrics_and_checkpoints_come_when_the_plan_says(tiny_run):
     assert not list(tiny_run.glob(".work/**/*.safetensors"))
 
 
-def test_divergence_is_a_recorded_outcome_that_verifies(tmp_path):
-    assert execute(tmp_path, training={"learning_rate": 1e12}).exit_code == 0
+@pytest.mark.parametrize("steps", [30, 2], ids=["midway", "on the last update"])
+def test_divergence_is_a_recorded_outcome_that_verifies(tmp_path, steps):
+    rules = {"steps": steps, "warmup_steps": 0, "decay_steps": 0, "checkpoints": []}
+    rules["learning_rate"] = 1e6
+    assert execute(tmp_path, training=rules, curriculum=[plans.stage("any", steps)]).exit_code == 0
     record = read_json(tmp_path / "results/training/seed_1/correct/unit.json")
     assert record["outcome"] == "diverged"
     audit = jspace.verify(tmp_path / "results")
@@ -60,7 +63,11 @@ def test_a_derangement_gate_stops_the_run_before_any_training(tmp_path, rules, w
     assert result.exit_code == 1
     assert words in result.stderr
     assert not (tmp_path / "results/training").exists()
-    assert read_json(tmp_path / "results/behavior/seed_1/control_audits.json")["failed_windows"]
+    audits = read_json(tmp_path / "results/behavior/seed_1/control_audits.json")
+    assert audits["failed_windows"]
+    assert "cannot be run" in run("status", tmp_path / "results").stdout
+    notes = jspace.seal(tmp_path / "plan.toml", tmp_path / "seal").notes
+    assert ("will stop" in notes[3]) == (0 in audits["failed_windows"])
     strata = pd.read_parquet(tmp_path / "results/behavior/seed_1/derangement.parquet")
     windows = strata["window"][strata["method"] == "synthetic"].nunique()
     assert result.stderr.count("\nDERANGEMENT_SYNTHETIC_FALLBACK ") == windows
@@ -74,6 +81,7 @@ def test_a_crash_in_one_unit_spares_the_others_and_is_no_failed_audit(
     result = run("execute", tiny_seal, "-o", tmp_path, "--device", "cpu")
     assert result.exit_code == 3
     assert finished(tmp_path) == {"no_carry", "deranged"}
+    assert "seed 1 correct failed" in run("status", tmp_path).stdout
     monkeypatch.undo()
     again = run("execute", tiny_seal, "-o", tmp_path, "--device", "cpu")
     assert again.exit_code == 0
@@ -102,6 +110,6 @@ def test_a_killed_worker_spares_the_others(tiny_seal, tiny_run, tmp_path, monkey
 def test_a_study_runs_on_cuda_in_half_precision(tiny_seal, tiny_run, tmp_path):
     jspace.execute(tiny_seal, tmp_path, device="cuda")
     ours, cpu = (read_json(r / "training/seed_1/correct/unit.json") for r in (tmp_path, tiny_run))
-    assert ours["precision"] in ("bfloat16", "float16")
+    assert ours["environments"][0]["precision"] in ("bfloat16", "float16")
     assert ours["initial_weights"] == cpu["initial_weights"]
     assert jspace.verify(tmp_path).verified

@@ -14,7 +14,7 @@ from jspace.lab.neural.learner import Learner
 from jspace.storage.folder import Folder
 from support import plans
 from support.commands import assert_same_results, run, snapshot, start, wait_for_line
-from support.forging import read_json
+from support.forging import editing, read_json
 
 posix = pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
 
@@ -144,3 +144,30 @@ def test_a_second_execute_is_told_that_the_work_is_busy(tiny_seal, tiny_run, tmp
     assert "is busy" in result.stderr
     execute(tiny_seal, tmp_path)
     assert_same_results(tmp_path, tiny_run)
+
+
+def test_a_checkpoint_damaged_in_mid_run_is_never_listed_as_good(tiny_seal, tmp_path, monkeypatch):
+    interrupt_at(19, tiny_seal, tmp_path, monkeypatch)
+    checkpoint = tmp_path / "training/seed_1/correct/checkpoints/step_10.safetensors"
+    checkpoint.write_bytes(checkpoint.read_bytes()[:100])
+    with pytest.raises(jspace.RunError, match=r"step_10\.safetensors: expected"):
+        execute(tiny_seal, tmp_path)
+    checkpoint.unlink()
+    assert jspace.verify(execute(tiny_seal, tmp_path).path).verified
+
+
+def test_a_change_of_threads_is_announced_and_recorded(tiny_seal, tmp_path, monkeypatch, capsys):
+    interrupt_at(19, tiny_seal, tmp_path, monkeypatch)
+    monkeypatch.setattr("jspace.lab.neural.devices.thread_count", lambda: 2)
+    execute(tiny_seal, tmp_path)
+    assert "changed at step 16: threads 1 -> 2" in capsys.readouterr().err
+    history = read_json(tmp_path / "training/seed_1/correct/unit.json")["environments"]
+    assert [(each["from_step"], each["threads"]) for each in history] == [(0, 1), (16, 2)]
+
+
+def test_a_finished_run_that_was_edited_reports_nothing(tiny_seal, tiny_run, tmp_path):
+    results = shutil.copytree(tiny_run, tmp_path / "results")
+    with editing(results / "experiment_summary.json") as summary:
+        summary["evidence"] = "REPLICATED_CANDIDATE_EFFECT"
+    with pytest.raises(jspace.RunError, match="experiment_summary"):
+        execute(tiny_seal, results)

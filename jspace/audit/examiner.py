@@ -1,0 +1,131 @@
+"""The course of an audit, which is the same for every kind of study."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+from jspace.audit.common import SEAL_PATH, integrity, listing_findings, seal_findings
+from jspace.audit.findings import Check, Finding, at, blocked_by, from_faults
+from jspace.audit.result import AUDIT_LIMITS, Audit, Examination, Section
+from jspace.bundle.inventory import INVENTORY, Inventory, contents
+from jspace.bundle.results import PREREG
+from jspace.errors import BadFileError
+from jspace.prereg.plan import Plan
+from jspace.prereg.seal import Seal
+from jspace.stats.contrasts import Contrast, Obstacle, Sample, describe
+from jspace.storage.documents import Document
+from jspace.storage.folder import Folder
+from jspace.storage.values import differences
+
+P = TypeVar("P", bound=Plan)
+
+# These compare the authors' conclusions with the recomputed ones. When any other check fails, the
+# rows themselves are in doubt, and nothing is concluded from them.
+_OF_CONCLUSIONS = ("statistics", "claim")
+# The check that answers for a key of a concluding document, unless the kind names another.
+_OWNERS = {"seal": "seal", "claim": "claim", "evidence": "claim", "contrasts": "statistics"}
+
+
+@dataclass(frozen=True)
+class Recomputed:
+    """What a complete set of tables gives."""
+
+    paths: Sequence[str]  # every file that the study calls for, but for `documents`
+    documents: Mapping[str, Document]  # what the concluding documents should say, by path
+    contrasts: tuple[Contrast, ...]
+    evidence: str | None
+    sections: Sequence[Section]
+
+
+@dataclass
+class Case(Generic[P]):
+    """A bundle whose seal could be read, and what has been found in it so far."""
+
+    folder: Folder
+    seal: Seal
+    plan: P
+    inventory: Inventory | None
+    found: dict[str, list[Finding]]
+    notes: dict[str, list[Finding]] = field(default_factory=dict)
+
+    def block(self, path: str, *checks: str) -> None:
+        """Fail the checks that needed `path`, and have found nothing themselves."""
+        for name in checks:
+            self.found[name] = self.found[name] or [blocked_by(path)]
+
+
+@dataclass(frozen=True)
+class Kind(Generic[P]):
+    """What a kind of study brings to an audit."""
+
+    plan: type[P]
+    checks: Sequence[str]
+    # Adds its findings to the case. None means that some table is unusable.
+    inspect: Callable[[Case[P]], Recomputed | None]
+    sealed_paths: Callable[[P, Seal], Sequence[str]]
+    contrast_names: Callable[[P], Sequence[str]]
+    outside_checks: Callable[[P | None], Sequence[str]]
+    owners: Mapping[str, str]  # as `_OWNERS`; the key "" stands for all others
+    limits: Sequence[str]
+    claim: str | None = None
+    no_evidence: str | None = None
+    is_optional: Callable[[str], bool] = lambda path: False
+
+
+def examine(folder: Folder, kind: Kind[P]) -> Examination:
+    intact, inventory = integrity(folder, contents(folder), kind.is_optional)
+    seal, plan, result = None, None, None
+    found: dict[str, list[Finding]] = {name: [] for name in kind.checks}
+    notes: dict[str, list[Finding]] = {}
+    try:
+        seal = Seal.open(folder.within(PREREG))
+        plan = seal.plan(kind.plan)
+    except BadFileError as fault:
+        found = {name: [blocked_by(SEAL_PATH)] for name in found} | {"seal": from_faults(fault)}
+    else:
+        case = Case(folder, seal, plan, inventory, found, notes)
+        found["seal"] += seal_findings(folder, seal, inventory, kind.sealed_paths(plan, seal))
+        found["seal"] += from_faults(*seal.typed_plan_faults(plan))
+        if (result := kind.inspect(case)) is not None:
+            _compare_conclusions(case, result, _OWNERS | dict(kind.owners))
+
+    checks = [intact, *(Check.of(name, found[name], notes.get(name, ())) for name in found)]
+    outside = ["registration", *kind.outside_checks(plan)]
+    checks += [Check(name=name, status="not_checked") for name in outside]
+    failed = {check.name for check in checks if check.status == "failed"}
+    result = result if failed <= set(_OF_CONCLUSIONS) else None
+    audit = Audit(
+        verdict="FAILED" if failed else "VERIFIED",
+        seal=seal.digest if seal else None,
+        claim=kind.claim,
+        evidence=result.evidence if result else kind.no_evidence,
+        checks=tuple(checks),
+        contrasts=result.contrasts
+        if result
+        else _withheld(kind.contrast_names(plan) if plan else ()),
+        limits=(*kind.limits, *AUDIT_LIMITS),
+    )
+    return Examination(audit, result.sections if result else ())
+
+
+def _compare_conclusions(case: Case[Any], result: Recomputed, owners: Mapping[str, str]) -> None:
+    for path, document in result.documents.items():
+        expected = document.model_dump(mode="json")
+        try:
+            for problem in differences(expected, case.folder.json(path)):
+                keys = problem.split(":")[0].replace("[", ".").split(".")
+                owner = next(owners[key] for key in [*keys, ""] if key in owners)
+                case.found[owner] += at(path, [problem])
+        except BadFileError as fault:
+            for owner in {owners.get(key, owners[""]) for key in expected} - {"seal"}:
+                case.found[owner] += from_faults(fault)
+    if case.inventory is None:
+        case.block(INVENTORY, "completeness")
+    else:
+        paths = [*result.paths, *result.documents]
+        case.found["completeness"] += listing_findings(case.seal, case.inventory, paths)
+
+
+def _withheld(names: Sequence[str]) -> tuple[Contrast, ...]:
+    obstacle = Obstacle(cause="audit_failed", seed=None)
+    return tuple(describe(Sample(name, obstacles=(obstacle,))) for name in names)
