@@ -10,7 +10,7 @@ from jspace.errors import InputError, JspaceError, RunError
 from jspace.version import __version__
 
 if TYPE_CHECKING:
-    from jspace.api import Audit, Results, Sealed, execute, seal, verify
+    from jspace.api import Audit, Results, Sealed, execute, record, seal, verify
 
 __all__ = [
     "Audit",
@@ -21,6 +21,7 @@ __all__ = [
     "Sealed",
     "__version__",
     "execute",
+    "record",
     "seal",
     "verify",
 ]

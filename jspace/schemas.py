@@ -6,6 +6,8 @@ from pathlib import Path
 
 from jspace.audit.result import Audit
 from jspace.bundle.inventory import Inventory
+from jspace.comparison import records as comparison
+from jspace.comparison.plan import KEYS, ComparisonPlan
 from jspace.lab import records
 from jspace.lab.plan.model import LabPlan
 from jspace.lab.tables import TABLES
@@ -14,12 +16,15 @@ from jspace.storage.documents import Record
 
 DOCUMENTS: dict[str, type[Record]] = {
     "audit": Audit,
+    "comparison_plan": ComparisonPlan,
+    "comparison_summary": comparison.Summary,
     "confirmation_statistics": records.ConfirmationStatistics,
     "control_audits": records.ControlAudits,
     "experiment_summary": records.Summary,
     "inventory": Inventory,
     "lab_plan": LabPlan,
     "progress": records.Event,
+    "record": comparison.Recording,
     "runtime": records.Runtime,
     "seal": SealDocument,
     "unit": records.UnitRecord,
@@ -29,10 +34,12 @@ DOCUMENTS: dict[str, type[Record]] = {
 
 def published() -> dict[str, str]:
     """The text of each file, by name."""
+    measurements = comparison.measurement_table(KEYS, ["<metric>"], ["<extra>"])
+    tables = (*TABLES, comparison.ITEM_LIST, measurements)
     schemas = {
         f"{name}.schema.json": model.model_json_schema() for name, model in DOCUMENTS.items()
     }
-    schemas |= {f"{table.name}.table.json": table.export() for table in TABLES}
+    schemas |= {f"{table.name}.table.json": table.export() for table in tables}
     return {name: json.dumps(schema, indent=2) + "\n" for name, schema in schemas.items()}
 
 

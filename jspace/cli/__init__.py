@@ -15,7 +15,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.add_typer(prereg.app, name="prereg")
-for command in (running.demo, running.execute, running.status, auditing.verify):
+for command in (running.demo, running.execute, running.record, running.status, auditing.verify):
     app.command()(command)
 
 

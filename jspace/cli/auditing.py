@@ -20,7 +20,7 @@ def verify(
 
         examination = api.examine(bundle)
         if as_json:
-            print(json.dumps(examination.audit.model_dump(), indent=2))
+            say(json.dumps(examination.audit.model_dump(), indent=2).splitlines())
         else:
             say(audit_lines(examination))
         if not examination.audit.verified:

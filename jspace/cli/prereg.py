@@ -14,7 +14,7 @@ app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Write and s
 
 @app.command()
 def init(
-    profile: Annotated[str, typer.Argument(help=f"One of {', '.join(PROFILES)}.")],
+    profile: Annotated[str, typer.Argument(help=f"One of comparison, {', '.join(PROFILES)}.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The file to write.")] = Path(
         "plan.toml"
     ),
@@ -59,6 +59,22 @@ def seal(
                 *(f"  {note}" for note in sealed.notes),
                 f"Seal: {sealed.digest}",
                 "Publish that digest before you run, somewhere that you cannot edit.",
-                f"Next: {command_line('execute', sealed.path)}",
+                f"Next: {command_line('execute', sealed.path)}"
+                if sealed.kind == "lab"
+                else f"Next: run your code, then {command_line('record', sealed.path, 'TABLE...')}",
             ]
         )
+
+
+@app.command()
+def power(
+    effect: Annotated[float, typer.Option(help="The true mean effect, in the metric's units.")],
+    spread: Annotated[float, typer.Option(help="The effect's standard deviation between seeds.")],
+    plan: Annotated[str, typer.Argument(help="A plan file, a seal or a profile.")] = "plan.toml",
+) -> None:
+    """Estimate the power of a plan's analysis, and the seeds that 80% would need."""
+    with exit_codes():
+        from jspace import api
+        from jspace.audit.text import power_section, section_lines
+
+        say(section_lines(power_section(*api.power(plan, effect, spread), effect, spread)))

@@ -1,13 +1,18 @@
-"""`jspace execute`, `status` and `demo`."""
+"""`jspace execute`, `record`, `status` and `demo`."""
 
 import os
+import re
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from jspace.cli import auditing, prereg
 from jspace.cli.terminal import command_line, exit_codes, say
+from jspace.errors import InputError
+
+if TYPE_CHECKING:
+    from jspace.api import Results
 
 _RESULTS = Path("results")
 
@@ -27,13 +32,39 @@ def execute(
     again = "Run the command again" + (" without --no-resume" if no_resume else "")
     with exit_codes(f"Interrupted. {again} to resume from the last saved step."):
         from jspace import api
-        from jspace.audit.text import claim_lines, contrast_section, section_lines
 
-        results = api.execute(seal, output, device=device, resume=not no_resume, workers=workers)
-        for section in (*results._sections, contrast_section(results.contrasts)):
-            say(section_lines(section))
-        say([f"Next: {command_line('verify', output)}"])
-        say(claim_lines(results.evidence, results.claim))
+        _show(api.execute(seal, output, device=device, resume=not no_resume, workers=workers))
+
+
+def record(
+    seal: Annotated[Path, typer.Argument(help="The seal of a comparison.")],
+    tables: Annotated[list[Path], typer.Argument(help="CSV, TSV, JSON Lines or Parquet files.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The results folder.")] = _RESULTS,
+    lost: Annotated[
+        list[str] | None,
+        typer.Option(metavar="SEED:CONDITION:REASON", help="Declare a lost run. May be repeated."),
+    ] = None,
+) -> None:
+    """Check your own code's results against their seal, and make a bundle of them."""
+    with exit_codes():
+        from jspace import api
+
+        _show(api.record(seal, tables, output, lost=dict(map(_lost_run, lost or ()))))
+
+
+def _lost_run(text: str) -> tuple[tuple[int, str], str]:
+    if not (match := re.fullmatch(r'\s*([0-9]{1,16})\s*:\s*("[^"]+"|[^:]+):(.*)', text, re.DOTALL)):
+        raise InputError(f"--lost takes SEED:CONDITION:REASON, and not {text!r}.")
+    return (int(match[1]), match[2].strip(' "')), match[3].strip()
+
+
+def _show(results: "Results") -> None:
+    from jspace.audit.text import claim_lines, contrast_section, section_lines
+
+    for section in (*results._sections, contrast_section(results.contrasts)):
+        say(section_lines(section))
+    say([f"Next: {command_line('verify', results.path)}"])
+    say(claim_lines(results.evidence, results.claim))
 
 
 def status(
@@ -45,9 +76,11 @@ def status(
         from jspace.audit.text import section_lines
 
         section, finished = api.status(bundle)
-        say(section_lines(section))
+        say(section_lines(section) if section else [])
         if finished:
             say([f"Finished. Next: {command_line('verify', bundle)}"])
+        elif section is None:
+            say(["Not finished. Run `jspace record` again."])
         else:
             resume = command_line("execute", bundle / "prereg", "-o", bundle)
             say([f"Not finished. If it is not running, resume with: {resume}"])

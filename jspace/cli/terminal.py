@@ -18,7 +18,10 @@ INTERNAL_ERROR, INTERRUPTED = 3, 130
 
 def say(lines: Iterable[str]) -> None:
     for line in lines:
-        print(printable(line), flush=True)
+        try:
+            print(printable(line), flush=True)
+        except BrokenPipeError:  # as after `| head`, which must not change the exit code
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def command_line(*words: object) -> str:
@@ -33,7 +36,7 @@ def exit_codes(interrupted: str = "Interrupted.") -> Iterator[None]:
         sys.stdout.reconfigure(errors="backslashreplace")  # a name that a code page lacks
     try:
         yield
-    except (typer.Exit, BrokenPipeError):
+    except typer.Exit:
         raise
     except JspaceError as error:
         lines = map(printable, f"Error: {error}".split("\n"))

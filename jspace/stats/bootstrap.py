@@ -5,14 +5,15 @@ seed. Drawing them anew inside each seed would average away the spread between c
 """
 
 import math
+from functools import lru_cache
 
 import numpy as np
 from scipy.special import ndtr, stdtrit
 
-from jspace.stats.stream import Floats, Stream, grid
+from jspace.stats.stream import Floats, Stream
 
-# Draws made at a time: enough for a fast matrix product, and a few megabytes.
-_BLOCK = 1 << 20
+# Weights in one matrix product (32 MB), and draws made at a time, which fit a processor's cache.
+_BLOCK, _IN_CACHE = 1 << 22, 1 << 14
 # A mean this small, relative to the rates that it came from, is rounding error around zero.
 _ROUNDING = 1e-12
 # The lowest effect that two success rates can have.
@@ -40,23 +41,35 @@ def tail_mass(seeds: int, confidence: float) -> float:
 
 def resampled_means(totals: Floats, counts: Floats, resamples: int, stream: Stream) -> Floats:
     seeds, conditions, clusters = totals.shape
-    flat = totals.reshape(seeds * conditions, clusters)
+    flat = np.vstack([counts, totals.transpose(1, 0, 2).reshape(-1, clusters)])
     means = []
-    size = max(_BLOCK // max(clusters, seeds * conditions), 1)
+    size = max(_BLOCK // max(flat.shape), 1)
     for start in range(0, resamples, size):
-        index = np.arange(start, min(start + size, resamples))
-        drawn = stream.fork("clusters").below(grid(index, clusters), clusters)
-        slots = drawn + clusters * np.arange(len(index))[:, None]
-        weights = np.bincount(slots.ravel(), minlength=slots.size).reshape(slots.shape) * 1.0
-
-        items = weights @ counts.T  # [resample, seed]
-        rates = (weights @ flat.T).reshape(-1, seeds, conditions) / np.maximum(items, 1)[..., None]
-        effects = rates[..., 0] - rates[..., 1:].max(axis=-1)
-
-        chosen = stream.fork("seeds").below(grid(index, seeds), seeds)
-        mean = np.take_along_axis(effects, chosen, axis=1).mean(axis=1)
-        mean[np.abs(mean) <= _ROUNDING * np.abs(rates).max(axis=(1, 2))] = 0.0
+        block = range(start, min(start + size, resamples))
+        sums = (flat @ _times_drawn(stream.fork("clusters").name, block, clusters).T).reshape(
+            1 + conditions, seeds, -1
+        )
+        items = sums[0]  # [seed, resample]
+        rates = sums[1:] / np.maximum(items, 1)  # [condition, seed, resample]
+        chosen = _times_drawn(stream.fork("seeds").name, block, seeds).T
+        mean = ((rates[0] - rates[1:].max(axis=0)) * chosen).sum(axis=0) / seeds
+        mean[np.abs(mean) <= _ROUNDING * np.abs(rates).max(axis=(0, 1))] = 0.0
         # A seed left with no item has no effect to give, which counts against the hypothesis.
-        mean[(np.take_along_axis(items, chosen, axis=1) == 0).any(axis=1)] = _WORST_EFFECT
+        mean[((items == 0) & (chosen > 0)).any(axis=0)] = _WORST_EFFECT
         means.append(mean)
     return np.concatenate(means)
+
+
+@lru_cache(maxsize=4)  # the contrasts of a family make the same draws
+def _times_drawn(name: str, block: range, size: int) -> Floats:
+    """[resample, thing]: how often each of `size` things is drawn, in `size` draws."""
+    stream, times = Stream(name), np.empty((len(block), size))
+    step = max(_IN_CACHE // size, 1)
+    for start in range(0, len(block), step):
+        part = block[start : start + step]
+        drawn = stream.below(np.arange(part.start * size, part.stop * size), size)
+        slots = drawn.reshape(-1, size) + size * np.arange(len(part))[:, None]
+        times[start : start + step] = np.bincount(slots.ravel(), minlength=slots.size).reshape(
+            -1, size
+        )
+    return times

@@ -3,25 +3,29 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Literal
+from functools import cached_property
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
 
 from jspace.stats.bootstrap import interval
-from jspace.stats.significance import holm, sign_flip, smallest_p
+from jspace.stats.significance import holm, sign_flip
 from jspace.stats.stream import Floats, Stream
 from jspace.storage.documents import Record, Seed
 
 Status = Literal["SUPPORTED", "NOT_SUPPORTED", "NOT_EVALUABLE", "DESCRIPTIVE"]
+Alpha = Annotated[float, Field(gt=0, lt=1)]
+Confidence = Annotated[float, Field(ge=0.5, lt=1)]
+Resamples = Annotated[int, Field(ge=100, le=1_000_000)]
 
 
 class Inference(Record):
     """What a plan registers about its tests."""
 
-    alpha: float = Field(gt=0, lt=1)
-    confidence: float = Field(ge=0.5, lt=1)
-    resamples: int = Field(ge=100, le=1_000_000)
+    alpha: Alpha
+    confidence: Confidence
+    resamples: Resamples
     random_seed: Seed
 
 
@@ -69,14 +73,20 @@ class Sample:
     minimum_effect: float = 0.0
     excluded_seeds: tuple[int, ...] = ()
     obstacles: tuple[Obstacle, ...] = ()
+    two_sided: bool = False
 
-    @property
+    @cached_property
     def effects(self) -> dict[int, Fraction]:
         return {} if self.obstacles else {n: self.seeds[n].effect for n in sorted(self.seeds)}
 
-    @property
+    @cached_property
     def mean_effect(self) -> Fraction:
         return sum(self.effects.values(), Fraction(0)) / len(self.seeds)
+
+    @property
+    def direction(self) -> int:
+        """The side that is tested. A two-sided test takes the observed one, and doubles its p."""
+        return -1 if self.two_sided and self.mean_effect < 0 else 1
 
 
 def as_typed(value: float) -> Fraction:
@@ -102,26 +112,20 @@ def describe(sample: Sample) -> Contrast:
 
 def evaluate(family: Sequence[Sample], rules: Inference) -> tuple[Contrast, ...]:
     """Test a family of contrasts. One that cannot be evaluated stays in it, with p = 1."""
-    signs = Stream("signs", rules.random_seed)
-    p_values = [
-        Fraction(1) if s.obstacles else sign_flip(list(s.effects.values()), rules.resamples, signs)
-        for s in family
-    ]
+    p_values = [_p_value(sample, rules) for sample in family]
     return tuple(
         _decide(sample, p, adjusted, rules)
         for sample, p, adjusted in zip(family, p_values, holm(p_values), strict=True)
     )
 
 
-def require_power_to_reject(seeds: int, contrasts: int, rules: Inference) -> None:
-    """Refuse a design in which no result at all could be significant."""
-    p = smallest_p(seeds, rules.resamples)
-    if p * contrasts > as_typed(rules.alpha):
-        raise ValueError(
-            f"this design can never reject: with {seeds} seed(s) the smallest p is {p}, and Holm "
-            f"multiplies it by {contrasts} contrast(s), which exceeds alpha = {rules.alpha}. "
-            "Register more seeds"
-        )
+def _p_value(sample: Sample, rules: Inference) -> Fraction:
+    if sample.obstacles:
+        return Fraction(1)
+    sign = sample.direction
+    effects = [sign * effect for effect in sample.effects.values()]
+    p = sign_flip(effects, rules.resamples, Stream("signs", rules.random_seed))
+    return min(2 * p, Fraction(1)) if sample.two_sided else p
 
 
 def _decide(sample: Sample, p: Fraction, adjusted: Fraction, rules: Inference) -> Contrast:
@@ -138,7 +142,8 @@ def _decide(sample: Sample, p: Fraction, adjusted: Fraction, rules: Inference) -
             Stream("bootstrap", rules.random_seed),
         )
         result |= {"ci_low": low, "ci_high": high}
-        significant = adjusted <= as_typed(rules.alpha)
-        if significant and sample.mean_effect >= as_typed(sample.minimum_effect) and low > 0:
+        sign = sample.direction
+        large = sign * sample.mean_effect >= as_typed(sample.minimum_effect)
+        if adjusted <= as_typed(rules.alpha) and large and min(sign * low, sign * high) > 0:
             result["status"] = "SUPPORTED"
     return describe(sample).model_copy(update=result)

@@ -10,6 +10,9 @@ import numpy as np
 from jspace.stats.stream import Stream, grid
 
 MAX_EXACT_SEEDS = 20
+_BLOCK = 10_000
+# Far above the rounding error of a sum of a thousand doubles that are at most 1.
+_NEAR_TIE = 1e-9
 
 
 def sign_flip(effects: Sequence[Fraction], resamples: int, stream: Stream) -> Fraction:
@@ -26,9 +29,17 @@ def sign_flip(effects: Sequence[Fraction], resamples: int, stream: Stream) -> Fr
         others = sorted(-total for total in _subset_sums(values[half:]))
         hits = sum(len(others) - bisect_left(others, t) for t in _subset_sums(values[:half]))
         return Fraction(hits, 2 ** len(values))
-    negated = stream.below(grid(np.arange(resamples), len(values)), 2)
-    totals = negated.astype(object) @ np.array(values, dtype=object)
-    return Fraction(int((totals <= 0).sum()) + 1, resamples + 1)
+    # Doubles settle all but the patterns that are close to a tie; those are summed exactly.
+    largest = max(map(abs, values)) or 1
+    rounded, exact = np.array([v / largest for v in values]), np.array(values, dtype=object)
+    hits = 0
+    for start in range(0, resamples, _BLOCK):
+        index = np.arange(start, min(start + _BLOCK, resamples))
+        negated = stream.below(grid(index, len(values)), 2)
+        totals = negated @ rounded
+        close = np.abs(totals) < _NEAR_TIE
+        hits += int((totals[~close] < 0).sum() + (negated[close].astype(object) @ exact <= 0).sum())
+    return Fraction(hits + 1, resamples + 1)
 
 
 def smallest_p(seeds: int, resamples: int) -> Fraction:

@@ -20,9 +20,12 @@ _GAMMA = np.uint64(0x9E3779B97F4A7C15)
 
 def mix(words: NDArray[np.uint64]) -> NDArray[np.uint64]:
     """SplitMix64's output function: a bijection in which every bit depends on every other."""
-    words = (words ^ (words >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    words = (words ^ (words >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return words ^ (words >> np.uint64(31))
+    words = words ^ (words >> np.uint64(30))
+    words *= np.uint64(0xBF58476D1CE4E5B9)
+    words ^= words >> np.uint64(27)
+    words *= np.uint64(0x94D049BB133111EB)
+    words ^= words >> np.uint64(31)
+    return words
 
 
 class Stream:
@@ -36,11 +39,17 @@ class Stream:
         return Stream(self.name, *labels)
 
     def words(self, index: Integers) -> NDArray[np.uint64]:
-        return mix(self.key + (index.astype(np.uint64) + np.uint64(1)) * _GAMMA)
+        states = index.astype(np.uint64)
+        states += np.uint64(1)
+        states *= _GAMMA
+        states += self.key
+        return mix(states)
 
     def below(self, index: Integers, bound: ArrayLike) -> Integers:
         """Integers in [0, bound). The remainder's bias is at most bound / 2⁶⁴."""
-        return (self.words(index) % np.asarray(bound, dtype=np.uint64)).astype(np.int64)
+        words, divisor = self.words(index), np.asarray(bound, dtype=np.uint64)
+        words -= words // divisor * divisor  # NumPy divides much faster than it takes remainders
+        return words.view(np.int64)
 
     def uniform(self, index: Integers) -> Floats:
         """Numbers strictly between 0 and 1."""

@@ -1,0 +1,1 @@
+"""Studies that the user's own code runs: any experiment that is replicated over seeds."""

@@ -1,0 +1,87 @@
+"""The conclusions of a comparison whose rows match its registration. It does no IO."""
+
+import decimal
+import math
+from collections.abc import Iterator
+from fractions import Fraction
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from jspace.comparison.coverage import Coverage
+from jspace.comparison.records import Mean, Summary
+from jspace.stats.contrasts import Obstacle, Sample, SeedSample, evaluate
+from jspace.stats.stream import Floats
+
+# Enough digits to add any doubles without rounding.
+_EXACT = decimal.Context(prec=1_000, traps=[decimal.Inexact])
+
+
+def summarize(seal: str, coverage: Coverage) -> Summary:
+    plan, rows = coverage.plan, coverage.rows
+    return Summary(
+        seal=seal,
+        name=plan.name,
+        claim=None,
+        evidence=None,
+        contrasts=evaluate(list(_samples(coverage)), plan.design.rules),
+        means=tuple(_means(coverage)),
+        lost=tuple(coverage.lost),
+        exploratory_columns=tuple(sorted(set(rows.columns) - {*plan.keys, *plan.metrics})),
+        exploratory_conditions=tuple(
+            sorted(set(rows["condition"].unique()) - set(plan.conditions))
+        ),
+    )
+
+
+def exact_mean(values: Floats) -> Fraction:
+    """The mean of the decimals that were typed, so that 0.1 + 0.2 ties with 0.3."""
+    distinct, counts = np.unique(values, return_counts=True)
+    with decimal.localcontext(_EXACT):
+        typed = map(decimal.Decimal, map(repr, distinct.tolist()))
+        total = sum(value * count for value, count in zip(typed, counts.tolist(), strict=True))
+    return Fraction(total) / len(values)
+
+
+def _samples(coverage: Coverage) -> Iterator[Sample]:
+    plan, items = coverage.plan, coverage.items
+    # Without items there is one cluster, so that the bootstrap resamples seeds alone.
+    cluster = np.zeros(1, int) if items is None else pd.factorize(items["cluster_id"], sort=True)[0]
+    counts = np.bincount(cluster).astype(np.float64)
+    grid = cache(coverage.values)
+
+    @cache
+    def run(metric: str, seed: int, condition: str) -> tuple[Fraction, Floats]:
+        values = grid(metric)[plan.seeds.index(seed), plan.conditions.index(condition)]
+        return exact_mean(values), np.bincount(cluster, values).astype(np.float64)
+
+    for contrast in plan.contrasts:
+        lost = sorted(
+            {each.seed for each in coverage.lost if each.condition in contrast.conditions}
+        )
+        sign, seeds = -1 if contrast.direction == "less" else 1, {}
+        for seed in () if lost else plan.seeds:
+            runs = [run(contrast.column, seed, name) for name in contrast.conditions]
+            totals = sign * np.stack([total for _, total in runs])
+            seeds[seed] = SeedSample([sign * mean for mean, _ in runs], totals, counts)
+        yield Sample(
+            contrast.name,
+            seeds,
+            contrast.minimum_effect,
+            obstacles=tuple(Obstacle(cause="lost_run", seed=seed) for seed in lost),
+            two_sided=contrast.direction == "two-sided",
+        )
+
+
+def _means(coverage: Coverage) -> Iterator[Mean]:
+    for metric, registered in coverage.plan.metrics.items():
+        for condition, column in coverage.rows.groupby("condition")[metric]:
+            if len(values := column.dropna().to_numpy()):
+                yield Mean(
+                    metric=metric,
+                    condition=str(condition),
+                    exploratory=condition not in registered,
+                    rows=len(values),
+                    mean=math.fsum(values) / len(values),
+                )

@@ -1,0 +1,119 @@
+"""A comparison's part in an audit, check by check."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import pandas as pd
+
+from jspace.audit.common import SEAL_PATH
+from jspace.audit.examiner import Case, Kind, Recomputed
+from jspace.audit.findings import Finding, at, from_faults
+from jspace.bundle.results import PREREG, SUMMARY
+from jspace.comparison.analysis import summarize
+from jspace.comparison.coverage import Coverage
+from jspace.comparison.plan import ComparisonPlan
+from jspace.comparison.records import ITEM_LIST, ITEMS, MEASUREMENTS, RECORD, Recording, Summary
+from jspace.comparison.report import LIMITS, sections
+from jspace.comparison.sealing import sealed_paths, size_problems, typed_items_path
+from jspace.comparison.values import join_files, parse_items, parse_measurements
+from jspace.errors import BadFileError, MissingFileError
+from jspace.storage.rows import value_problems
+from jspace.storage.tables import MAX_ROWS
+
+# These read the tables, and so cannot pass while one is unusable.
+_OF_ROWS = ("scoring", "statistics", "claim")
+
+
+def inspect(case: Case[ComparisonPlan]) -> Recomputed | None:
+    folder, plan, found = case.folder, case.plan, case.found
+    try:
+        items = None if plan.items is None else case.seal.folder.table(ITEMS, ITEM_LIST)
+        recording = folder.document(RECORD, Recording)
+        rows = folder.table(MEASUREMENTS, recording.table(plan))
+    except BadFileError as fault:
+        found["completeness" if isinstance(fault, MissingFileError) else "schemas"] += from_faults(
+            fault
+        )
+        case.block(fault.path, "completeness", "schemas", *_OF_ROWS)
+        return None
+    if problems := list(_registration_findings(case, items)):
+        found["seal"] += problems
+        case.block(problems[0].path, "completeness", "schemas", *_OF_ROWS)
+        return None
+
+    coverage = Coverage(plan, items, rows, recording.lost)
+    found["completeness"] += at(MEASUREMENTS, coverage.problems())
+    try:
+        folder.document(SUMMARY, Summary)
+    except BadFileError as fault:
+        found["schemas"] += from_faults(fault)
+    found["scoring"] += _original_findings(case, recording, rows)
+    if found["completeness"]:
+        case.block(MEASUREMENTS, "statistics", "claim")
+        return None
+
+    summary = summarize(case.seal.digest, coverage)
+    case.notes["completeness"] = at(MEASUREMENTS, _twin_seeds(coverage))
+    paths = [RECORD, MEASUREMENTS, *recording.originals]
+    return Recomputed(paths, {SUMMARY: summary}, summary.contrasts, None, sections(plan, summary))
+
+
+COMPARISON = Kind(
+    plan=ComparisonPlan,
+    checks=("seal", "completeness", "schemas", *_OF_ROWS),
+    inspect=inspect,
+    sealed_paths=sealed_paths,
+    contrast_names=lambda plan: [contrast.name for contrast in plan.contrasts],
+    outside_checks=lambda plan: (),
+    owners={"": "statistics"},
+    limits=LIMITS,
+)
+
+
+def _registration_findings(
+    case: Case[ComparisonPlan], items: pd.DataFrame | None
+) -> Iterator[Finding]:
+    """The sealed items are the typed list, and the study is small enough to be sealed."""
+    yield from at(SEAL_PATH, size_problems(case.plan, items))
+    if case.plan.items is not None and items is not None:
+        path = typed_items_path(case.plan.items)
+        try:
+            typed = case.seal.folder.parse(path, partial(parse_items, path))
+        except BadFileError as fault:
+            yield from from_faults(fault)
+        else:
+            yield from at(f"{PREREG}/{ITEMS}", value_problems(items, typed, ITEM_LIST.key))
+
+
+def _original_findings(
+    case: Case[ComparisonPlan], recording: Recording, rows: pd.DataFrame
+) -> Iterator[Finding]:
+    """The table holds what the originals do: no more, no less, and the very same numbers."""
+    plan, frames = case.plan, []
+    try:
+        for path in recording.originals:
+            frames.append(case.folder.parse(path, partial(parse_measurements, path, plan=plan)))
+            if sum(map(len, frames)) > MAX_ROWS:
+                raise case.folder.fault(path, f"brings the originals past {MAX_ROWS:,} rows")
+    except BadFileError as fault:
+        yield from from_faults(fault)
+        return
+    expected = join_files(frames, plan)
+    frames.clear()
+    problems = [f"expected the columns {list(expected)}, found {list(rows)}"]
+    if list(expected) == list(rows):
+        expected = expected.sort_values(list(plan.keys), kind="stable")
+        problems = list(value_problems(rows, expected, plan.keys, tolerance=0))
+    yield from at(MEASUREMENTS, (f"differs from the originals: {each}" for each in problems))
+
+
+def _twin_seeds(coverage: Coverage) -> Iterator[str]:
+    """Honest runs can agree on every item, as when the seed changes nothing, so this only notes."""
+    if coverage.items is None or coverage.lost:
+        return
+    grids = [coverage.values(metric) for metric in coverage.plan.metrics]
+    first: dict[int, int] = {}
+    for index, seed in enumerate(coverage.plan.seeds):
+        twin = first.setdefault(hash(tuple(grid[index].tobytes() for grid in grids)), seed)
+        if twin != seed:
+            yield f"seed {seed} has the same value as seed {twin} on every item"

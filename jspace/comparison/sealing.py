@@ -1,0 +1,119 @@
+"""Sealing a comparison with its item list and its files."""
+
+import os
+from collections.abc import Iterator
+from importlib import resources
+from pathlib import Path, PurePosixPath, PureWindowsPath
+
+import pandas as pd
+
+from jspace.bundle.inventory import INVENTORY, is_litter
+from jspace.comparison.plan import ComparisonPlan
+from jspace.comparison.records import FILES, ITEM_LIST, ITEMS, TYPED_ITEMS
+from jspace.comparison.report import in_words
+from jspace.comparison.sheets import read_file
+from jspace.comparison.values import parse_items
+from jspace.errors import InputError, MalformedError
+from jspace.prereg.plan import TypedPlan, unusable
+from jspace.prereg.seal import SEAL, Seal
+from jspace.storage.folder import is_confined
+from jspace.storage.tables import MAX_ROWS
+
+MAX_FILES, MAX_FILE_BYTES = 10_000, 256 << 20
+
+
+def template() -> bytes:
+    return (resources.files(__package__) / "template.toml").read_bytes()
+
+
+def prepare(typed: TypedPlan, base: Path) -> tuple[ComparisonPlan, dict[str, bytes]]:
+    """The resolved plan, and the files to seal with it. Its paths start at `base`."""
+    plan = typed.resolve(ComparisonPlan)
+    files, items = listed_files(plan, base), None
+    if plan.items is not None:
+        path = base / _posix(plan.items)
+        files[typed_items_path(plan.items)] = data = read_file(path)
+        try:
+            items = parse_items(path.name, data)
+        except MalformedError as error:
+            raise InputError(f"The item list {path} cannot be used: {error}") from None
+        files[ITEMS] = ITEM_LIST.encode(items)
+    if problems := list(size_problems(plan, items)):
+        raise unusable(typed.origin, *problems)
+    return plan, files
+
+
+def design_notes(plan: ComparisonPlan) -> list[str]:
+    seeds, conditions = len(plan.seeds), len(plan.conditions)
+    return [
+        f"Runs: {seeds * conditions} ({seeds} seeds x {conditions} conditions)",
+        f"Columns to record: {', '.join([*plan.keys, *plan.metrics])}",
+        *map(in_words, plan.contrasts),
+        plan.design.describe_smallest_p(),
+    ]
+
+
+def size_problems(plan: ComparisonPlan, items: pd.DataFrame | None) -> Iterator[str]:
+    rows = len(plan.seeds) * len(plan.conditions) * (1 if items is None else len(items))
+    if rows > MAX_ROWS:
+        yield f"it calls for {rows:,} rows, and the limit is {MAX_ROWS:,}"
+
+
+def typed_items_path(name: str) -> str:
+    """Where the seal keeps the item list as it was typed."""
+    return f"{TYPED_ITEMS}/original{_posix(name).suffix.lower()}"
+
+
+def sealed_paths(plan: ComparisonPlan, seal: Seal) -> list[str]:
+    """The item list, and for each listed path, the sealed files that lie under it."""
+    paths = [] if plan.items is None else [ITEMS, typed_items_path(plan.items)]
+    sealed = [entry.path for entry in seal.document.files]
+    for name in plan.files:
+        top = (FILES / _posix(name)).as_posix()
+        paths += [path for path in sealed if f"{path}/".startswith(f"{top}/")] or [top]
+    return paths
+
+
+def listed_files(plan: ComparisonPlan, base: Path) -> dict[str, bytes]:
+    """The plan's `files`, by their paths in a seal."""
+    files: dict[str, bytes] = {}
+    room = MAX_FILE_BYTES
+    for name in plan.files:
+        relative = _posix(name)
+        if not name.strip() or (relative.parts and not is_confined(relative.as_posix())):
+            raise InputError(f"files: {name!r} must be a relative path within the plan's folder.")
+        found = 0
+        for path in _walk(base / relative) if (base / relative).is_dir() else [base / relative]:
+            key, found = f"{FILES}/{path.relative_to(base).as_posix()}", found + 1
+            if not is_confined(key):
+                raise InputError(f"files: {str(path)!r} has a name that not every system allows.")
+            if key not in files:
+                files[key] = read_file(path)
+                room -= len(files[key])
+            if room < 0 or len(files) > MAX_FILES:
+                raise InputError(
+                    f"files: a seal takes at most {MAX_FILES:,} files and {MAX_FILE_BYTES >> 20} "
+                    f"MiB, and {name!r} goes past that. For large data, list a file of its hashes."
+                )
+        if not found:
+            raise InputError(f"files: the folder {base / relative} holds no file to seal.")
+    return files
+
+
+def _posix(name: str) -> PurePosixPath:
+    return PurePosixPath(PureWindowsPath(name).as_posix())
+
+
+def _walk(top: Path) -> Iterator[Path]:
+    """A folder's files, less hidden ones, caches, and any seals or bundles that lie in it."""
+
+    def wanted(path: Path) -> bool:
+        skipped = path.name.startswith(".") or path.name == "__pycache__" or is_litter(path.name)
+        return not (skipped or (path / SEAL).exists() or (path / INVENTORY).exists())
+
+    def unreadable(error: OSError) -> None:
+        raise InputError(f"Cannot read {error.filename}: {error.strerror}.")
+
+    for parent, folders, names in os.walk(top, onerror=unreadable, followlinks=True):
+        folders[:] = sorted(name for name in folders if wanted(Path(parent, name)))
+        yield from filter(wanted, (Path(parent, name) for name in sorted(names)))

@@ -1,0 +1,201 @@
+"""Reading a user's CSV, TSV, JSON Lines or Parquet file as text cells. Nothing is typed here."""
+
+import csv
+import io
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path, PurePath
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from jspace.comparison.plan import column_name
+from jspace.errors import InputError, MalformedError
+from jspace.storage.folder import MAX_BYTES
+from jspace.storage.tables import MAX_ROWS, read_parquet
+
+MAX_COLUMNS = 1_000
+_DELIMITED, _JSON, _PARQUET = (".csv", ".tsv", ".txt"), (".jsonl", ".ndjson"), (".parquet", ".pq")
+_DELIMITERS = ",;\t|"
+_HEADER_WITHIN = 20  # lines; a title or a `sep=` line may come first
+_CHUNK = 50_000  # rows held as Python objects at a time
+# What pandas calls an index that has no name.
+_INDEX = re.compile(r"unnamed:_\d+(\.\d+)?|_index_level_\d+_")
+
+Row = tuple[int, Any]  # a line number, and the cells there
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Trimmed text cells, with "" for an empty one. The index counts lines, or Parquet's rows."""
+
+    cells: pd.DataFrame
+    unit: str = "line"
+
+    def refuse(self, wrong: "pd.Series[bool]", column: str, problem: str) -> None:
+        """Raise if any row is wrong, naming the first."""
+        if wrong.any():
+            line, more = wrong.idxmax(), int(wrong.sum()) - 1
+            found = self.cells[column][wrong].iloc[0][:80]
+            others = f" (and {more:,} more)" if more else ""
+            raise MalformedError(f"{self.unit} {line}{others}: {column} {found!r} {problem}")
+
+
+def read_file(path: Path) -> bytes:
+    try:
+        if path.is_dir():
+            raise InputError(f"{path} is a folder. Name the files in it.")
+        with path.open("rb") as file:
+            if path.stat().st_size > MAX_BYTES or len(data := file.read(MAX_BYTES + 1)) > MAX_BYTES:
+                raise InputError(f"{path} is larger than {MAX_BYTES:,} bytes. Split it.")
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    return data
+
+
+def read_sheet(name: str, data: bytes, required: Sequence[str]) -> Sheet:
+    """The rows that are not blank, under their columns' plain names."""
+    suffix, unit = PurePath(name).suffix.lower(), "line"
+    try:
+        if suffix in _DELIMITED:
+            cells = _delimited(data, required)
+        elif suffix in _JSON:
+            cells = _json_lines(data)
+        elif suffix in _PARQUET:
+            cells, unit = _parquet(data), "row"
+        else:
+            known = ", ".join((*_DELIMITED, *_JSON, *_PARQUET))
+            raise MalformedError(f"is of no format that can be read; save it as one of {known}")
+    except UnicodeError:
+        raise MalformedError("is not UTF-8 text; save it as UTF-8") from None
+
+    names, kept = [column_name(str(header)) for header in cells.columns], {}
+    for position, column in enumerate(names):
+        values = cells.iloc[:, position].fillna("").str.strip()
+        if column and names.count(column) > 1:
+            raise MalformedError(f"has more than one column named {column!r}")
+        if not column and position and (filled := values != "").any():
+            raise MalformedError(f"{unit} {filled.idxmax()}: column {position + 1} has no name")
+        if column and not _INDEX.fullmatch(column):
+            kept[column] = values
+    if missing := [column for column in required if column not in kept]:
+        raise MalformedError(f"has no column {', '.join(missing)}; it has {list(kept)}")
+    frame = pd.DataFrame(kept)
+    return Sheet(frame[(frame != "").any(axis=1)], unit)
+
+
+def _text(data: bytes) -> io.TextIOWrapper:
+    return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", newline="")
+
+
+def _delimited(data: bytes, required: Sequence[str]) -> pd.DataFrame:
+    # The header is the line that names the most required columns, under any delimiter.
+    top = list(islice(_text(data), _HEADER_WITHIN))
+    best, first, delimiter = (0, 0), 0, ","
+    for number, line in enumerate(top):
+        for candidate in _DELIMITERS:
+            names = [column_name(cell.strip(' "')) for cell in line.strip().split(candidate)]
+            score = len(set(names) & set(required)), len(names)
+            if score[0] > best[0] or (number == first and score > best):
+                best, first, delimiter = score, number, candidate
+    if not best[0]:
+        found = f"its first line is {top[0][:80]!r}" if top else "it is empty"
+        raise MalformedError(f"has no header line that names {', '.join(required)}; {found}")
+
+    reader = csv.reader(
+        islice(_text(data), first, None), delimiter=delimiter, skipinitialspace=True, strict=True
+    )
+
+    def rows(header: list[str]) -> Iterator[Row]:
+        width = len(header)
+        named = max(
+            position for position, name in enumerate(header, 1) if name.strip() or position == 1
+        )
+        for cells in reader:
+            if len(cells) != width:
+                if "".join(cells).strip() and (
+                    len(cells) < named or "".join(cells[width:]).strip()
+                ):
+                    raise csv.Error(
+                        f"it has {len(cells)} cell(s) and the header has {named}; "
+                        f"quote any value that holds {delimiter!r}"
+                    )
+                cells = (cells + [""] * width)[:width]
+            if cells != header:  # files that were joined end to end repeat it
+                yield first + reader.line_num, cells
+
+    try:
+        header = next(reader)
+        _limit_columns(len(header))
+        return _frame(rows(header), header)
+    except csv.Error as error:
+        raise MalformedError(f"line {first + reader.line_num}: {error}") from None
+
+
+def _json_lines(data: bytes) -> pd.DataFrame:
+    def cells(pairs: list[tuple[str, Any]]) -> dict[str, str]:
+        row = {key: value if isinstance(value, str) else _spell(value) for key, value in pairs}
+        if len(row) < len(pairs):
+            raise ValueError(f"{Counter(k for k, _ in pairs).most_common(1)[0][0]!r} is repeated")
+        return row
+
+    # Numbers keep their spelling, so that they are read by the same rules as in any other file.
+    parser = json.JSONDecoder(
+        object_pairs_hook=cells, parse_float=str, parse_int=str, parse_constant=str
+    )
+    keys: set[str] = set()
+
+    def rows() -> Iterator[Row]:
+        for number, line in enumerate(_text(data), 1):
+            if line.strip():
+                try:
+                    row = parser.decode(line)
+                except (ValueError, RecursionError) as error:
+                    reason = error.msg if isinstance(error, json.JSONDecodeError) else error
+                    raise MalformedError(
+                        f"line {number}: is not one JSON object: {reason}"
+                    ) from None
+                if not isinstance(row, dict):
+                    raise MalformedError(f"line {number}: is not one JSON object")
+                keys.update(row)
+                _limit_columns(len(keys))
+                yield number, row
+
+    return _frame(rows(), None)
+
+
+def _parquet(data: bytes) -> pd.DataFrame:
+    table = read_parquet(data)
+    _limit_columns(table.num_columns)
+    columns = []
+    for column in table.columns:
+        try:
+            columns.append(column.cast(pa.string()))
+        except pa.ArrowException:  # lists, structs and bytes, which can only be exploratory
+            columns.append(pa.array(map(_spell, column.to_pylist()), pa.string()))
+    frame: pd.DataFrame = pa.table(columns, table.column_names).to_pandas()
+    return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
+
+
+def _spell(value: Any) -> str:
+    return "" if value is None else json.dumps(value, default=str)
+
+
+def _frame(rows: Iterable[Row], header: list[str] | None) -> pd.DataFrame:
+    source, parts = iter(rows), []
+    while chunk := list(islice(source, _CHUNK)):
+        lines, cells = zip(*chunk, strict=True)
+        parts.append(pd.DataFrame(list(cells), index=list(lines), columns=header, dtype="str"))
+        if (len(parts) - 1) * _CHUNK + len(chunk) > MAX_ROWS:
+            raise MalformedError(f"has more than {MAX_ROWS:,} rows")
+    return pd.concat(parts) if parts else pd.DataFrame(columns=header, dtype="str")
+
+
+def _limit_columns(count: int) -> None:
+    if count > MAX_COLUMNS:
+        raise MalformedError(f"has more than {MAX_COLUMNS:,} columns")

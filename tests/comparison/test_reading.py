@@ -1,0 +1,109 @@
+"""Files as people save them give the clean result, or a message that names the cause."""
+
+import pandas as pd
+import pytest
+
+import jspace
+from support.comparisons import record, rows
+
+CLEAN = rows().to_csv(index=False, lineterminator="\n")
+HEADER, BODY = CLEAN.split("\n", 1)
+
+SAME = {
+    "bom.csv": "\ufeff" + CLEAN,
+    "crlf.csv": CLEAN.replace("\n", "\r\n"),
+    "cr.csv": CLEAN.replace("\n", "\r"),
+    "semicolons.csv": CLEAN.replace(",", ";"),
+    "decimal commas.csv": rows().to_csv(index=False, sep=";", decimal=","),
+    "hint.csv": "sep=;\n" + CLEAN.replace(",", ";"),
+    "tabs.TSV": CLEAN.replace(",", "\t"),
+    "spaces.csv": CLEAN.replace(",", " , "),
+    "quoted.csv": rows().to_csv(index=False, quoting=1),
+    "headers.csv": " Seed,CONDITION,Item ID,Score \n" + BODY,
+    "title.csv": "Results, by seed\n\n" + CLEAN,
+    "blank rows.csv": "\n" + CLEAN.replace("\n3,", "\n\n,,,\n  \n3,"),
+    "trailing.csv": CLEAN.replace("\n", ",,\n"),
+    "index.csv": rows().to_csv(),
+    "index twice.csv": rows().rename_axis("Unnamed: 0").reset_index().to_csv(),
+    "joined.csv": CLEAN.replace("\n5,new,007", f"\n{HEADER}\n5,new,007"),
+    "float seeds.csv": rows().astype({"seed": float}).to_csv(index=False),
+    "shuffled.csv": rows().sample(frac=1, random_state=0).iloc[:, ::-1].to_csv(index=False),
+    "lines.jsonl": "\ufeff" + rows().to_json(orient="records", lines=True).replace("\n", "\r\n\n"),
+    "plain.parquet": rows().sample(frac=1, random_state=0).to_parquet(),
+    "typed.parquet": rows()
+    .astype({"seed": "int8", "condition": "category", "score": "float32"})
+    .set_index("seed")
+    .to_parquet(),
+}
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_the_same_rows(sealed, tmp_path, name):
+    results = record(sealed, tmp_path, SAME[name], name)
+    stored = pd.read_parquet(results.path / "measurements.parquet")
+    keys = ["seed", "condition", "item_id"]
+    pd.testing.assert_frame_equal(
+        *(t.sort_values(keys, ignore_index=True) for t in (stored, rows()))
+    )
+    [original] = (results.path / "originals").iterdir()
+    assert original.read_bytes() == (tmp_path / name).read_bytes()
+    assert jspace.verify(results.path).verified
+
+
+def test_true_and_false_in_any_spelling(sealed, tmp_path):
+    flags = rows().assign(score=["TRUE", "true", "True", "1", "False", "FALSE", "0", "true"] * 8)
+    assert record(sealed, tmp_path, flags).contrasts[0].mean_effect == 0.75
+
+
+def third_line(cells):
+    return CLEAN.replace("1,new,7,0.375", cells)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "words"),
+    [
+        ("t.csv", third_line("1,new,7,37%"), "line 3: score '37%' is not a plain number"),
+        ("t.csv", third_line("1,new,7,inf"), "line 3: score 'inf'"),
+        ("t.csv", third_line("1,new,7,1e200"), "line 3: score '1e200' is beyond"),
+        ("t.csv", third_line("1,new,7,1_0"), "line 3: score '1_0'"),
+        ("t.csv", third_line("1,new,7,true"), "is a number among true and false"),
+        ("t.csv", third_line("1,new,7,0,375"), "line 3: it has 5 cell(s)"),
+        ("t.csv", third_line("1,new,0.375"), "line 3: it has 3 cell(s)"),
+        ("t.csv", third_line('1,new,7,"0,375"'), "line 3: score '0,375' has a comma"),
+        ("t.csv", third_line("1.5,new,7,0"), "line 3: seed '1.5' is not a whole number"),
+        ("t.csv", third_line("1,,7,0"), "line 3: condition '' is empty"),
+        ("t.csv", third_line('1,new,"7,0'), "unexpected end of data"),
+        ("t.csv", 'seed,condition,item_id,score\n1,new,7,"1,250"', "thousands separator"),
+        ("t.csv", CLEAN.replace("score", "acc"), "has no column score"),
+        ("t.csv", CLEAN.replace("item_id", "Seed"), "more than one column named 'seed'"),
+        ("t.csv", BODY, "has no header line"),
+        ("t.csv", "", "it is empty"),
+        ("t.csv", CLEAN.encode("utf-16"), "save it as UTF-8"),
+        ("t.csv", CLEAN.encode("cp1252"), "save it as UTF-8"),
+        (
+            "t.jsonl",
+            '\n{"seed": 1, "seed": 2}',
+            "line 2: is not one JSON object: 'seed' is repeated",
+        ),
+        ("t.jsonl", "[1]", "line 1: is not one JSON object"),
+        ("t.parquet", CLEAN, "not a readable Parquet file"),
+        ("t.xlsx", CLEAN, "save it as one of"),
+    ],
+    ids=lambda value: value[:25],
+)
+def test_what_is_ambiguous_is_refused_by_line(sealed, tmp_path, name, content, words):
+    with pytest.raises(jspace.InputError) as caught:
+        record(sealed, tmp_path, content, name)
+    assert words in str(caught.value)
+    assert name in str(caught.value)
+    assert not (tmp_path / "results").exists()
+
+
+def test_one_file_to_a_run_all_with_one_name(sealed, tmp_path):
+    for (seed, condition), run in rows().groupby(["seed", "condition"]):
+        (folder := tmp_path / f"{seed}_{condition}").mkdir()
+        run.to_csv(folder / "out.csv", index=False)
+    results = jspace.record(sealed, tmp_path.glob("*/out.csv"), tmp_path / "results")
+    assert results.contrasts[0].mean_effect == 6 / 16
+    assert len(list((results.path / "originals").iterdir())) == 16
+    assert jspace.verify(results.path).verified

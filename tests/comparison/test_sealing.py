@@ -1,0 +1,54 @@
+import pytest
+
+import jspace
+from support.commands import run
+from support.comparisons import contrast, seal
+from support.forging import read_json
+
+
+def test_the_template_seals_as_it_is(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run("prereg", "init", "comparison")
+    assert "jspace record" in run("prereg", "seal").stdout
+
+
+def test_listed_files_are_copied_and_a_change_to_one_is_another_seal(tmp_path):
+    for path in ("train.py", "configs/a/b.yaml", "configs/.secret", "configs/__pycache__/c.pyc"):
+        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / path).write_text(path)
+    files = ["./train.py", "configs/", "configs\\a\\b.yaml"]
+    sealed = read_json(seal(tmp_path, files=files) / "seal.json")
+    copied = [entry["path"] for entry in sealed["files"] if entry["path"].startswith("files/")]
+    assert copied == ["files/configs/a/b.yaml", "files/train.py"]
+    assert (sealed["plan"]["alpha"], sealed["plan"]["confidence"]) == (0.05, 0.95)
+    (tmp_path / "train.py").write_text("changed")
+    with pytest.raises(jspace.InputError, match="different set of files"):
+        seal(tmp_path, files=files)
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"seeds": [1, 2, 3, 4]}, "can never reject"),
+        (
+            {"seeds": [1, 2, 3, 4, 5], "contrasts": [contrast(direction="two-sided")]},
+            "never reject",
+        ),
+        ({"contrasts": [contrast(direction="two-sided", controls=["a", "b"])]}, "only one"),
+        ({"contrasts": [contrast(controls=["new"])]}, "both the treatment and a control"),
+        ({"contrasts": [contrast(controls="old")]}, "expected a list"),
+        ({"contrasts": [contrast(metric="Seed")]}, "cannot be the metric"),
+        ({"contrasts": [contrast(), contrast()]}, "more than one is named 'c'"),
+        ({"kind": "comparision"}, 'expected "lab" or "comparison"'),
+        ({"files": ["../x"]}, "within the plan's folder"),
+        ({"files": ["absent.py"]}, "Cannot read"),
+        ({"items": "item_id\na\nb\na"}, "line 4: item_id 'a' is repeated"),
+        ({"items": "item_id,cluster_id\na,"}, "line 2: cluster_id '' is empty"),
+        ({"items": "item_id,cluster\na,b"}, "name it cluster_id"),
+        ({"items": "item_id"}, "lists no item"),
+    ],
+)
+def test_refusals(tmp_path, changes, words):
+    with pytest.raises(jspace.InputError) as caught:
+        seal(tmp_path, **changes)
+    assert words in str(caught.value)
