@@ -29,6 +29,7 @@ class Rates(NamedTuple):
     error: float  # some contrast is supported, when none has an effect
     coverage: float
     below: float  # the interval lies wholly below the truth
+    covers_zero: float
     power: float
 
 
@@ -49,6 +50,12 @@ def draw(cell: Cell, stream: Stream) -> Floats:
     return values
 
 
+def true_effect(cell: Cell) -> float:
+    """The mean over all seeds, on endless clusters, of treatment less that seed's best control."""
+    best_of = {1: 0.0, 3: 1.5 / np.sqrt(np.pi)}  # the mean of the largest of so many normals
+    return -SEED_SPREAD * best_of[cell.controls] if cell.spread in ("seeds", "both") else 0.0
+
+
 def analyse(family: list[Floats], effect: float, study: int) -> tuple[Contrast, ...]:
     samples = []
     for values in family:
@@ -63,15 +70,16 @@ def analyse(family: list[Floats], effect: float, study: int) -> tuple[Contrast, 
 
 
 def simulate(cell: Cell, studies: int) -> Rates:
-    outcomes = []
+    outcomes, truth = [], true_effect(cell)
     for study in range(studies):
         family = [draw(cell, Stream("calibration", *cell, study, n)) for n in range(CONTRASTS)]
         null = analyse(family, 0.0, study)
         outcomes.append(
             Rates(
                 any(contrast.status == "SUPPORTED" for contrast in null),
+                np.mean([contrast.ci_low <= truth <= contrast.ci_high for contrast in null]),
+                np.mean([contrast.ci_high < truth for contrast in null]),
                 np.mean([contrast.ci_low <= 0 <= contrast.ci_high for contrast in null]),
-                np.mean([contrast.ci_high < 0 for contrast in null]),
                 np.mean([c.status == "SUPPORTED" for c in analyse(family, EFFECT, study)]),
             )
         )
@@ -79,8 +87,8 @@ def simulate(cell: Cell, studies: int) -> Rates:
 
 
 def main(studies: int = 2_000) -> None:
-    print("| Spread | Controls | Seeds | Familywise error | Coverage | Interval too low | Power |")
-    print("|---" * 7 + "|")
+    print("| Spread | Controls | Seeds | Error | Coverage | Too low | Covers 0 | Power |")
+    print("|---" * 8 + "|")
     cases = [*product(("seeds", "clusters", "both"), (1, 3)), ("skewed", 1)]
     for (spread, controls), seeds in product(cases, (6, 8, 16)):
         rates = " | ".join(

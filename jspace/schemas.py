@@ -11,10 +11,12 @@ from jspace.comparison.plan import KEYS, ComparisonPlan
 from jspace.lab import records
 from jspace.lab.plan.model import LabPlan
 from jspace.lab.tables import TABLES
+from jspace.prereg.amendments import AmendmentDocument
 from jspace.prereg.seal import SealDocument
 from jspace.storage.documents import Record
 
 DOCUMENTS: dict[str, type[Record]] = {
+    "amendment": AmendmentDocument,
     "audit": Audit,
     "comparison_plan": ComparisonPlan,
     "comparison_summary": comparison.Summary,
@@ -23,6 +25,7 @@ DOCUMENTS: dict[str, type[Record]] = {
     "experiment_summary": records.Summary,
     "inventory": Inventory,
     "lab_plan": LabPlan,
+    "package_hotfix_migration": records.Migrations,
     "progress": records.Event,
     "record": comparison.Recording,
     "runtime": records.Runtime,

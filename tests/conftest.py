@@ -1,6 +1,7 @@
 import shutil
 
 import pytest
+import threadpoolctl
 import torch
 from hypothesis import HealthCheck, settings
 
@@ -18,6 +19,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 # The test models are too small to gain from more, and threads that spin slow a busy machine.
 torch.set_num_threads(1)
+threadpoolctl.threadpool_limits(1, "blas")
 
 
 @pytest.fixture(scope="session")

@@ -29,7 +29,9 @@ def commands(command=None, name="jspace"):
     command = command or typer.main.get_command(app)
     if not hasattr(command, "commands"):
         return {name: {flag for p in command.params for flag in p.opts if flag.startswith("-")}}
-    return {k: v for n, c in command.commands.items() for k, v in commands(c, f"{name} {n}").items()}
+    return {
+        k: v for n, c in command.commands.items() for k, v in commands(c, f"{name} {n}").items()
+    }
 
 
 def test_the_tutorial(tmp_path, monkeypatch):

@@ -6,7 +6,8 @@ from jspace.audit.findings import Check, Finding, at, from_faults
 from jspace.bundle.inventory import INVENTORY, Contents, Inventory, read_inventory
 from jspace.bundle.results import PREREG, RESOLVED, common_paths
 from jspace.errors import BadFileError, MissingFileError
-from jspace.prereg.seal import PLAN, SEAL, SOURCE, Seal
+from jspace.prereg.seal import PLAN, SEAL, Seal
+from jspace.prereg.source import SOURCE
 from jspace.storage.folder import Folder
 from jspace.storage.hashes import mismatches
 from jspace.storage.values import differences

@@ -4,9 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
+from jspace.audit.changes import changes
 from jspace.audit.common import SEAL_PATH, integrity, listing_findings, seal_findings
 from jspace.audit.findings import Check, Finding, at, blocked_by, from_faults
-from jspace.audit.result import AUDIT_LIMITS, Audit, Examination, Section
+from jspace.audit.registration import Trust
+from jspace.audit.result import AUDIT_LIMITS, Audit, Chart, Examination, Section
 from jspace.bundle.inventory import INVENTORY, Inventory, contents
 from jspace.bundle.results import PREREG
 from jspace.errors import BadFileError
@@ -22,6 +24,8 @@ P = TypeVar("P", bound=Plan)
 # These compare the authors' conclusions with the recomputed ones. When any other check fails, the
 # rows themselves are in doubt, and nothing is concluded from them.
 _OF_CONCLUSIONS = ("statistics", "claim")
+# These need something from the auditor.
+_OUTSIDE = ("registration", "lock", "replay")
 # The check that answers for a key of a concluding document, unless the kind names another.
 _OWNERS = {"seal": "seal", "claim": "claim", "evidence": "claim", "contrasts": "statistics"}
 
@@ -35,6 +39,7 @@ class Recomputed:
     contrasts: tuple[Contrast, ...]
     evidence: str | None
     sections: Sequence[Section]
+    charts: Callable[[], Sequence[Chart]] = tuple
 
 
 @dataclass
@@ -47,6 +52,7 @@ class Case(Generic[P]):
     inventory: Inventory | None
     found: dict[str, list[Finding]]
     notes: dict[str, list[Finding]] = field(default_factory=dict)
+    progress: dict[int, str] = field(default_factory=dict)  # how far the run had got, by amendment
 
     def block(self, path: str, *checks: str) -> None:
         """Fail the checks that needed `path`, and have found nothing themselves."""
@@ -72,40 +78,67 @@ class Kind(Generic[P]):
     is_optional: Callable[[str], bool] = lambda path: False
 
 
-def examine(folder: Folder, kind: Kind[P]) -> Examination:
+@dataclass(frozen=True)
+class Request:
+    """What the auditor brought, beyond the bundle."""
+
+    trust: Trust = field(default_factory=Trust)
+    checks: Sequence[str] = ()  # the outside checks that the kind has been given the means for
+    replay_seed: int | None = None
+
+
+def examine(folder: Folder, kind: Kind[P], request: Request | None = None) -> Examination:
+    request = request or Request()
     intact, inventory = integrity(folder, contents(folder), kind.is_optional)
-    seal, plan, result = None, None, None
-    found: dict[str, list[Finding]] = {name: [] for name in kind.checks}
-    notes: dict[str, list[Finding]] = {}
+    asked = [*(["registration"] if request.trust else []), *request.checks]
+    found: dict[str, list[Finding]] = {name: [] for name in (*kind.checks, *asked)}
+    case, result = None, None
     try:
         seal = Seal.open(folder.within(PREREG))
-        plan = seal.plan(kind.plan)
+        case = Case(folder, seal, seal.plan(kind.plan), inventory, found)
     except BadFileError as fault:
-        found = {name: [blocked_by(SEAL_PATH)] for name in found} | {"seal": from_faults(fault)}
+        found = {name: [blocked_by(fault.path)] for name in found} | {"seal": from_faults(fault)}
     else:
-        case = Case(folder, seal, plan, inventory, found, notes)
-        found["seal"] += seal_findings(folder, seal, inventory, kind.sealed_paths(plan, seal))
-        found["seal"] += from_faults(*seal.typed_plan_faults(plan))
-        if (result := kind.inspect(case)) is not None:
-            _compare_conclusions(case, result, _OWNERS | dict(kind.owners))
+        result = _inspect(case, kind, request)
 
-    checks = [intact, *(Check.of(name, found[name], notes.get(name, ())) for name in found)]
-    outside = ["registration", *kind.outside_checks(plan)]
-    checks += [Check(name=name, status="not_checked") for name in outside]
+    plan, notes = (case.plan, case.notes) if case else (None, {})
+    checks = [intact]
+    for name in (*kind.checks, *_OUTSIDE):
+        if name in found:
+            checks.append(Check.of(name, found[name], notes.get(name, ())))
+        elif name == "registration" or name in kind.outside_checks(plan):
+            checks.append(Check(name=name, status="not_checked"))
     failed = {check.name for check in checks if check.status == "failed"}
     result = result if failed <= set(_OF_CONCLUSIONS) else None
+    names = kind.contrast_names(plan) if plan else ()
     audit = Audit(
         verdict="FAILED" if failed else "VERIFIED",
-        seal=seal.digest if seal else None,
+        seal=case.seal.digest if case else None,
         claim=kind.claim,
         evidence=result.evidence if result else kind.no_evidence,
         checks=tuple(checks),
-        contrasts=result.contrasts
-        if result
-        else _withheld(kind.contrast_names(plan) if plan else ()),
+        contrasts=result.contrasts if result else _withheld(names),
+        amendments=changes(case.seal, case.progress) if case else (),
+        replay_seed=request.replay_seed,
         limits=(*kind.limits, *AUDIT_LIMITS),
     )
-    return Examination(audit, result.sections if result else ())
+    return Examination(audit, plan, *((result.sections, result.charts) if result else ((), tuple)))
+
+
+def _inspect(case: Case[P], kind: Kind[P], request: Request) -> Recomputed | None:
+    seal, plan, found = case.seal, case.plan, case.found
+    found["seal"] += seal_findings(case.folder, seal, case.inventory, kind.sealed_paths(plan, seal))
+    found["seal"] += from_faults(*seal.typed_plan_faults(plan))
+    if request.trust:
+        found["registration"], case.notes["registration"] = request.trust.check(seal)
+    for name in set(request.checks) - set(kind.outside_checks(plan)):
+        found[name] += at(SEAL_PATH, ["this check was asked for, but such a study cannot have it"])
+    if (result := kind.inspect(case)) is None:
+        cause = next(finding.path for name in reversed(kind.checks) for finding in found[name])
+        case.block(cause, *request.checks)
+    else:
+        _compare_conclusions(case, result, _OWNERS | dict(kind.owners))
+    return result
 
 
 def _compare_conclusions(case: Case[Any], result: Recomputed, owners: Mapping[str, str]) -> None:

@@ -1,12 +1,13 @@
 """The outcome of an audit, and the parts that a kind of study contributes to it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from jspace.audit.findings import Check
+from jspace.prereg.plan import Plan
 from jspace.stats.contrasts import Contrast
-from jspace.storage.documents import Document
+from jspace.storage.documents import Document, Record
 
 AUDIT_LIMITS = (
     "The test's null is that seed effects are symmetric about zero, on these items: strongly "
@@ -29,6 +30,41 @@ class Section:
     lines: Sequence[str] = ()
 
 
+@dataclass(frozen=True)
+class Series:
+    label: str  # series with the same one share a colour
+    x: Sequence[float]
+    y: Sequence[float]
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    x_label: str
+    y_label: str
+    series: Sequence[Series]
+    categories: Sequence[str] = ()  # the names of x = 0, 1, …, if the series are dots
+    reference: float | None = None
+    unit_range: bool = False
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    caption: str
+    panels: Sequence[Panel]
+
+
+class Change(Record):
+    """An amendment, as an auditor needs to see it."""
+
+    number: int
+    digest: str
+    reason: str
+    progress: str
+    diff: str
+
+
 class Audit(Document):
     """What `verify` found. The contrasts and the evidence are the recomputed ones."""
 
@@ -38,6 +74,8 @@ class Audit(Document):
     evidence: str | None
     checks: tuple[Check, ...]
     contrasts: tuple[Contrast, ...]
+    amendments: tuple[Change, ...]
+    replay_seed: int | None
     limits: tuple[str, ...]
 
     @property
@@ -46,7 +84,8 @@ class Audit(Document):
 
     @property
     def verdict_line(self) -> str:
-        remarks = []
+        count = len(self.amendments)
+        remarks = [f"amended {'once' if count == 1 else f'{count} times'}"] if count else []
         for status, label in (("failed", "failed"), ("not_checked", "not checked")):
             if names := [check.name for check in self.checks if check.status == status]:
                 remarks.append(f"{label}: {', '.join(names)}")
@@ -55,7 +94,9 @@ class Audit(Document):
 
 @dataclass(frozen=True)
 class Examination:
-    """An audit, with the sections that a report shows beside it."""
+    """An audit, with what a report shows beside it."""
 
     audit: Audit
-    sections: Sequence[Section] = ()
+    plan: Plan | None
+    sections: Sequence[Section]
+    charts: Callable[[], Sequence[Chart]]  # made only for a page

@@ -4,17 +4,34 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from jspace.audit.findings import Finding
-from jspace.audit.result import Examination, Section
+from jspace.audit.result import Audit, Examination, Section
 from jspace.errors import printable
 from jspace.stats.contrasts import Contrast
 from jspace.stats.design import MAX_SEEDS_SEARCHED, STUDIES, TARGET_POWER, Design, Power
 
 _SHOWN = 12  # findings or notes of one check
+_DIFF_LINES = 200
 _COLUMNS = 100
+NEEDS = {
+    "registration": "--expect-seal, --signers or --tsa-roots",
+    "lock": "--discovery",
+    "replay": "--replay",
+}
 
 
 def number(value: float | None, spec: str = ".3f") -> str:
     return "-" if value is None else format(value, spec)
+
+
+def headline(audit: Audit) -> str:
+    """The result in a sentence or two, so that a verified bundle is not read as a positive one."""
+    if not audit.verified:
+        return "The bundle does not hold up. Do not rely on the conclusions that it reports."
+    groups: dict[str, list[str]] = {}
+    for contrast in audit.contrasts:
+        groups.setdefault(contrast.status.replace("_", " ").capitalize(), []).append(contrast.name)
+    results = " ".join(f"{status}: {', '.join(names)}." for status, names in groups.items())
+    return f"The reported conclusions follow from the rows and the seal. {results}"
 
 
 def contrast_section(contrasts: Sequence[Contrast]) -> Section:
@@ -76,10 +93,19 @@ def audit_lines(examination: Examination) -> Iterator[str]:
     audit = examination.audit
     yield "Checks"
     for check in audit.checks:
-        yield f"  {check.name:<13}{check.status.replace('_', ' ')}"
+        hint = f" (it needs {NEEDS[check.name]})" if check.status == "not_checked" else ""
+        yield f"  {check.name:<13}{check.status.replace('_', ' ')}{hint}"
         yield from _finding_lines(check.findings, "")
         yield from _finding_lines(check.notes, "note: ")
     yield ""
+    for change in audit.amendments:
+        lines = [f"Reason: {change.reason}", change.progress, f"Digest: {change.digest}"]
+        yield from section_lines(Section(f"Amendment {change.number}", lines=lines))
+        diff = change.diff.split("\n")
+        yield from (printable(f"  | {line}") for line in diff[:_DIFF_LINES])
+        if len(diff) > _DIFF_LINES:
+            yield f"  ... and {len(diff) - _DIFF_LINES:,} more lines; see --json or --report"
+        yield ""
     limits = Section("What this does not show", lines=audit.limits)
     for section in (*examination.sections, contrast_section(audit.contrasts), limits):
         yield from section_lines(section)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from jspace.bundle.inventory import INVENTORY, contents
 from jspace.errors import InputError, RunError
+from jspace.prereg.amendments import read_amendments
 from jspace.prereg.plan import Plan
 from jspace.prereg.seal import SEAL, Seal
 from jspace.storage.folder import GITATTRIBUTES, NO_CONVERSION, WORK, Folder
@@ -30,8 +31,8 @@ def claim_folder(root: Path, seal: Seal, plan: Plan, resume: bool) -> Iterator[F
         if not folder.exists(f"{PREREG}/{SEAL}"):
             folder.write(_OWNER, seal.digest.encode())
             folder.write(f"{WORK}/.gitignore", b"*\n")
-            seal.copy_to(folder.within(PREREG))
         if not folder.exists(INVENTORY):
+            seal.copy_to(folder.within(PREREG))
             folder.write(GITATTRIBUTES, NO_CONVERSION)
             folder.write_document(RESOLVED, plan)
         Seal.open(folder.within(PREREG)).require_intact(type(plan))
@@ -58,4 +59,10 @@ def _require_usable(folder: Folder, seal: Seal, resume: bool) -> None:
             f"{root} holds a run of seal {owner}, but this seal is {seal.digest}. "
             f"Resume that run with `jspace execute {root / PREREG} -o {root}`, "
             "or choose a new folder with -o."
+        )
+    taken = [each.digest for each in read_amendments(folder.within(PREREG))]
+    if taken != seal.digests[1 : len(taken) + 1]:
+        raise RunError(
+            f"The run in {root} has taken up amendments that this seal lacks. "
+            f"Go on with its own copy of the seal, {root / PREREG}."
         )

@@ -1,7 +1,7 @@
 """`jspace prereg`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,7 +9,13 @@ from jspace.cli.terminal import command_line, exit_codes, say
 from jspace.errors import InputError
 from jspace.lab.plan.profile import PROFILES
 
+if TYPE_CHECKING:
+    from jspace.api import Sealed
+
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Write and seal a plan.")
+
+Key = Annotated[Path | None, typer.Option(help="Sign with this Ed25519 or RSA SSH key.")]
+Authority = Annotated[str | None, typer.Option(help="Get a timestamp from this RFC 3161 URL.")]
 
 
 @app.command()
@@ -21,10 +27,10 @@ def init(
 ) -> None:
     """Write a commented plan to edit."""
     with exit_codes():
-        from jspace import api
+        from jspace.api import sealing
         from jspace.storage.folder import writing
 
-        text = api.template(profile)
+        text = sealing.template(profile)
         if output.exists():
             raise InputError(f"{output} exists and is left as it is. Name another file with -o.")
         with writing(output):
@@ -45,25 +51,49 @@ def seal(
         Path | None,
         typer.Option(help="For a confirmation: the workspace_lock.json in a discovery's results."),
     ] = None,
+    sign: Key = None,
+    timestamp: Authority = None,
 ) -> None:
     """Check a plan, and fix it, its panels and the source under one digest."""
     with exit_codes():
-        from jspace import api
+        from jspace.api import sealing
 
-        sealed = api.seal(plan, output, lock=lock)
+        sealed = sealing.seal(plan, output, lock=lock, sign=sign, timestamp=timestamp)
+        unchanged = f"{sealed.path} already seals this plan, and the seal is left as it is."
         say(
             [
-                f"Sealed {sealed.path}"
-                if sealed.created
-                else f"{sealed.path} already seals this plan; nothing was changed.",
-                *(f"  {note}" for note in sealed.notes),
-                f"Seal: {sealed.digest}",
-                "Publish that digest before you run, somewhere that you cannot edit.",
-                f"Next: {command_line('execute', sealed.path)}"
-                if sealed.kind == "lab"
-                else f"Next: run your code, then {command_line('record', sealed.path, 'TABLE...')}",
+                f"Sealed {sealed.path}" if sealed.created else unchanged,
+                *_closing_lines(sealed, "Seal"),
             ]
         )
+
+
+@app.command()
+def amend(
+    seal: Annotated[Path, typer.Argument(help="The seal's folder.")],
+    reason: Annotated[str, typer.Option(help="What changed and why. Auditors will read it.")],
+    sign: Key = None,
+    timestamp: Authority = None,
+) -> None:
+    """Allow a change of code in the open. The plan cannot be amended."""
+    with exit_codes():
+        from jspace.api import sealing
+
+        amended = sealing.amend(seal, reason, sign, timestamp)
+        first = f"Amended {seal}" if amended.created else f"{seal} already has this amendment."
+        say([first, *_closing_lines(amended, "Amendment")])
+
+
+def _closing_lines(sealed: "Sealed", what: str) -> list[str]:
+    step = command_line("execute", sealed.path)
+    if sealed.kind != "lab":
+        step = f"run your code, then {command_line('record', sealed.path, 'TABLE...')}"
+    return [
+        *(f"  {note}" for note in sealed.notes),
+        f"{what}: {sealed.digest}",
+        "Publish that digest before you run, somewhere that you cannot edit.",
+        f"Next: {step}",
+    ]
 
 
 @app.command()
@@ -74,7 +104,7 @@ def power(
 ) -> None:
     """Estimate the power of a plan's analysis, and the seeds that 80% would need."""
     with exit_codes():
-        from jspace import api
+        from jspace.api import sealing
         from jspace.audit.text import power_section, section_lines
 
-        say(section_lines(power_section(*api.power(plan, effect, spread), effect, spread)))
+        say(section_lines(power_section(*sealing.power(plan, effect, spread), effect, spread)))

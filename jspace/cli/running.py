@@ -72,10 +72,10 @@ def status(
 ) -> None:
     """Show how far a run has got."""
     with exit_codes():
-        from jspace import api
+        from jspace.api import running
         from jspace.audit.text import section_lines
 
-        section, finished = api.status(bundle)
+        section, finished = running.status(bundle)
         say(section_lines(section) if section else [])
         if finished:
             say([f"Finished. Next: {command_line('verify', bundle)}"])

@@ -16,9 +16,9 @@ from jspace.comparison.records import ITEM_LIST, ITEMS, MEASUREMENTS, RECORD, Re
 from jspace.comparison.report import LIMITS, sections
 from jspace.comparison.sealing import sealed_paths, size_problems, typed_items_path
 from jspace.comparison.values import join_files, parse_items, parse_measurements
-from jspace.errors import BadFileError, MissingFileError
+from jspace.errors import BadFileError, MalformedError, MissingFileError
+from jspace.storage.parquet import MAX_ROWS
 from jspace.storage.rows import value_problems
-from jspace.storage.tables import MAX_ROWS
 
 # These read the tables, and so cannot pass while one is unusable.
 _OF_ROWS = ("scoring", "statistics", "claim")
@@ -98,7 +98,11 @@ def _original_findings(
     except BadFileError as fault:
         yield from from_faults(fault)
         return
-    expected = join_files(frames, plan)
+    try:
+        expected = join_files(frames, plan)
+    except MalformedError as error:
+        yield from at(RECORD, error.problems)
+        return
     frames.clear()
     problems = [f"expected the columns {list(expected)}, found {list(rows)}"]
     if list(expected) == list(rows):

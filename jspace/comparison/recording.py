@@ -28,7 +28,7 @@ from jspace.comparison.values import join_files, parse_measurements
 from jspace.errors import InputError, MalformedError
 from jspace.prereg.seal import Seal
 from jspace.storage.documents import FileEntry
-from jspace.storage.tables import MAX_ROWS
+from jspace.storage.parquet import MAX_ROWS
 from jspace.version import __version__
 
 
@@ -102,4 +102,7 @@ def _read(
         file = int(np.searchsorted(starts, row, side="right")) - 1
         return f" at {paths[file]} {lines[file].name} {lines[file][row - starts[file]]}"
 
-    return join_files(frames, plan), where
+    try:
+        return join_files(frames, plan), where
+    except MalformedError as error:
+        raise InputError(f"Nothing was recorded: {error}.") from None

@@ -1,17 +1,18 @@
 """What a comparison stores, and where."""
 
 from collections.abc import Sequence
+from typing import Annotated
 
 from pydantic import Field
 
 from jspace.comparison.plan import MAX_VALUE, ComparisonPlan
-from jspace.prereg.plan import Prose
+from jspace.prereg.plan import Distinct, Prose
 from jspace.stats.contrasts import Contrast
 from jspace.storage.documents import Digest, Document, Record, Seed
 from jspace.storage.tables import Column, Table
 
 # Within the seal.
-ITEMS, TYPED_ITEMS, FILES = "items.parquet", "items", "files"
+ITEMS, TYPED_ITEMS = "items.parquet", "items"
 # Within the bundle.
 RECORD, MEASUREMENTS, ORIGINALS = "record.json", "measurements.parquet", "originals"
 
@@ -57,8 +58,8 @@ class Recording(Document):
     """`record.json`: what was handed in."""
 
     jspace_version: str
-    originals: tuple[str, ...] = Field(min_length=1)
-    extra_columns: tuple[str, ...]
+    originals: Annotated[tuple[str, ...], Field(min_length=1), Distinct]
+    extra_columns: Annotated[tuple[str, ...], Field(max_length=1_000), Distinct]
     lost: tuple[LostRun, ...]
 
     def table(self, plan: ComparisonPlan) -> Table:

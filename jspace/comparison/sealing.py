@@ -9,15 +9,16 @@ import pandas as pd
 
 from jspace.bundle.inventory import INVENTORY, is_litter
 from jspace.comparison.plan import ComparisonPlan
-from jspace.comparison.records import FILES, ITEM_LIST, ITEMS, TYPED_ITEMS
+from jspace.comparison.records import ITEM_LIST, ITEMS, TYPED_ITEMS
 from jspace.comparison.report import in_words
 from jspace.comparison.sheets import read_file
 from jspace.comparison.values import parse_items
 from jspace.errors import InputError, MalformedError
-from jspace.prereg.plan import TypedPlan, unusable
-from jspace.prereg.seal import SEAL, Seal
+from jspace.prereg.plan import TypedPlan, over_limit, unusable
+from jspace.prereg.seal import FILES, SEAL, Seal
+from jspace.stats.bootstrap import bootstrap_work
 from jspace.storage.folder import is_confined
-from jspace.storage.tables import MAX_ROWS
+from jspace.storage.parquet import MAX_ROWS
 
 MAX_FILES, MAX_FILE_BYTES = 10_000, 256 << 20
 
@@ -38,7 +39,7 @@ def prepare(typed: TypedPlan, base: Path) -> tuple[ComparisonPlan, dict[str, byt
         except MalformedError as error:
             raise InputError(f"The item list {path} cannot be used: {error}") from None
         files[ITEMS] = ITEM_LIST.encode(items)
-    if problems := list(size_problems(plan, items)):
+    if problems := size_problems(plan, items):
         raise unusable(typed.origin, *problems)
     return plan, files
 
@@ -53,10 +54,17 @@ def design_notes(plan: ComparisonPlan) -> list[str]:
     ]
 
 
-def size_problems(plan: ComparisonPlan, items: pd.DataFrame | None) -> Iterator[str]:
-    rows = len(plan.seeds) * len(plan.conditions) * (1 if items is None else len(items))
-    if rows > MAX_ROWS:
-        yield f"it calls for {rows:,} rows, and the limit is {MAX_ROWS:,}"
+def size_problems(plan: ComparisonPlan, items: pd.DataFrame | None) -> list[str]:
+    count, clusters = (1, 1) if items is None else (len(items), items["cluster_id"].nunique())
+    rows = len(plan.seeds) * len(plan.conditions) * count
+    conditions = [len(contrast.conditions) for contrast in plan.contrasts]
+    return over_limit(
+        {
+            "rows": (rows, MAX_ROWS),
+            "values (rows x metrics)": (rows * len(plan.metrics), 5 * MAX_ROWS),
+            **bootstrap_work(plan.resamples, len(plan.seeds), clusters, conditions),
+        }
+    )
 
 
 def typed_items_path(name: str) -> str:

@@ -17,7 +17,7 @@ import pyarrow as pa
 from jspace.comparison.plan import column_name
 from jspace.errors import InputError, MalformedError
 from jspace.storage.folder import MAX_BYTES
-from jspace.storage.tables import MAX_ROWS, read_parquet
+from jspace.storage.parquet import MAX_CELLS, MAX_ROWS, read_parquet
 
 MAX_COLUMNS = 1_000
 _DELIMITED, _JSON, _PARQUET = (".csv", ".tsv", ".txt"), (".jsonl", ".ndjson"), (".parquet", ".pq")
@@ -187,12 +187,13 @@ def _spell(value: Any) -> str:
 
 
 def _frame(rows: Iterable[Row], header: list[str] | None) -> pd.DataFrame:
-    source, parts = iter(rows), []
+    source, parts, count, widest = iter(rows), [], 0, 0
     while chunk := list(islice(source, _CHUNK)):
         lines, cells = zip(*chunk, strict=True)
         parts.append(pd.DataFrame(list(cells), index=list(lines), columns=header, dtype="str"))
-        if (len(parts) - 1) * _CHUNK + len(chunk) > MAX_ROWS:
-            raise MalformedError(f"has more than {MAX_ROWS:,} rows")
+        count, widest = count + len(chunk), max(widest, parts[-1].shape[1])
+        if count > MAX_ROWS or count * widest > MAX_CELLS:
+            raise MalformedError(f"has more than {MAX_ROWS:,} rows or {MAX_CELLS:,} cells")
     return pd.concat(parts) if parts else pd.DataFrame(columns=header, dtype="str")
 
 

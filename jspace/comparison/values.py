@@ -7,8 +7,9 @@ import pandas as pd
 import pyarrow as pa
 
 from jspace.comparison.plan import MAX_VALUE, ComparisonPlan
-from jspace.comparison.sheets import Sheet, read_sheet
+from jspace.comparison.sheets import MAX_COLUMNS, Sheet, read_sheet
 from jspace.errors import MalformedError
+from jspace.storage.parquet import MAX_CELLS
 
 _NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
 _DECIMAL_COMMA = r"[+-]?[0-9]*,[0-9]+([eE][+-]?[0-9]+)?"
@@ -62,8 +63,13 @@ def parse_measurements(name: str, data: bytes, plan: ComparisonPlan) -> pd.DataF
 def join_files(frames: Sequence[pd.DataFrame], plan: ComparisonPlan) -> pd.DataFrame:
     """The files' rows in turn: keys, metrics, and then the extra columns by name."""
     known = [*plan.keys, *plan.metrics]
+    extras = sorted({str(column) for frame in frames for column in frame} - set(known))
+    rows, columns = sum(map(len, frames)), len(known) + len(extras)
+    if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
+        raise MalformedError(
+            f"the files make {rows:,} rows of {columns:,} columns; that is too many"
+        )
     joined = pd.concat(frames, ignore_index=True)
-    extras = sorted(set(joined.columns) - set(known))
     return joined[[*known, *extras]].fillna(dict.fromkeys(extras, ""))
 
 

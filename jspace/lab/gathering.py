@@ -76,7 +76,7 @@ class Gathered:
     def _derangement(self, seed: int) -> pd.DataFrame:
         path, plan = layout.derangement(seed), self.plan
         self.paths.append(layout.control_audits(seed))
-        strata = self._read(path, tables.DERANGEMENT.decode)
+        strata = self._read(path, partial(tables.DERANGEMENT.decode, max_rows=100 * plan.windows))
         # The strata depend on the data, but those of each window must add up to a whole one.
         sizes = strata.groupby(["seed", "window"], as_index=False)[["rows"]].sum()
         windows = {"seed": seed, "window": range(plan.windows), "rows": plan.derangement.window}
@@ -135,9 +135,9 @@ class Gathered:
     def _table(
         self, unit: Unit, path: str, schema: Table, *factors: pd.DataFrame | dict[str, np.ndarray]
     ) -> pd.DataFrame:
-        frame = self._read(path, schema.decode)
         expected = cross(pd.DataFrame([unit]), *factors)[list(schema.key)]
         expected = expected.sort_values(list(schema.key), ignore_index=True)
+        frame = self._read(path, partial(schema.decode, max_rows=10 * len(expected) + 10_000))
         if problems := key_problems(frame, expected):
             if "rank" in schema.key and (strays := _sites(frame) - _sites(expected)):
                 message = f"expected {'; '.join(sorted(_sites(expected)))}, found {min(strays)}"

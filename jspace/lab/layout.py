@@ -8,6 +8,7 @@ from jspace.storage.folder import WORK
 RUNTIME = "runtime.json"
 PROGRESS = "progress.jsonl"
 STATISTICS = "causal/confirmation_statistics.json"
+MIGRATION = "package_hotfix_migration.json"
 LOCK = "workspace_lock.json"
 
 
@@ -62,6 +63,15 @@ def bases(unit: Unit) -> str:
 
 def causal(unit: Unit) -> str:
     return f"causal/seed_{unit.seed}/{unit.arm}.parquet"
+
+
+def stage_tables(unit: Unit) -> list[str]:
+    return [behavior(unit), geometry(unit), causal(unit)]
+
+
+def draft_record(unit: Unit) -> str:
+    """`unit.json` from the end of training, until the later stages are done."""
+    return f"{work(unit)}/unit.json"
 
 
 def work(unit: Unit) -> str:

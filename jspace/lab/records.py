@@ -73,6 +73,28 @@ class UnitRecord(Document):
     environments: tuple[Environment, ...] = Field(min_length=1)
 
 
+class UnitStep(Record):
+    seed: Seed
+    arm: Arm
+    step: int = Field(ge=0)
+
+
+class Migration(Record):
+    """How far a run had got when it took up an amendment."""
+
+    amendment: Digest
+    from_source: Digest
+    to_source: Digest
+    resumed_from: tuple[UnitStep, ...]
+    tables: tuple[FileEntry, ...]
+
+
+class Migrations(Document):
+    """`package_hotfix_migration.json`: an entry for each amendment, in order."""
+
+    migrations: tuple[Migration, ...]
+
+
 class ControlAudits(Document):
     """`control_audits.json`: one seed's `derangement.parquet`, summed up."""
 

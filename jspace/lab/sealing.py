@@ -10,11 +10,9 @@ from jspace.lab.analysis.controls import control_audits, describe_failure
 from jspace.lab.analysis.evidence import below_floors
 from jspace.lab.arithmetic.curriculum import audit_windows, stage_distribution
 from jspace.lab.arithmetic.panels import build_panels, recipes
-from jspace.lab.arithmetic.tokens import VOCABULARY
-from jspace.lab.checks.inspection import LAB
+from jspace.lab.checks.inspection import lab_kind
 from jspace.lab.checks.sealed import lock_problems
 from jspace.lab.plan.model import LabPlan, at_site
-from jspace.lab.plan.sections import ModelShape
 from jspace.lab.records import WorkspaceLock
 from jspace.lab.terms import LayerPair
 from jspace.prereg.plan import TypedPlan, unusable
@@ -47,7 +45,7 @@ def prepare(typed: TypedPlan, lock: Path | None) -> tuple[LabPlan, dict[str, byt
 
 def design_notes(plan: LabPlan) -> list[str]:
     """What the plan will cost, and the most that it can show."""
-    size, units = parameter_count(plan.model), len(plan.units)
+    size, units = plan.model.parameters, len(plan.units)
     # FP32 checkpoints; and for a unit in progress, three resume states with two moments each.
     gigabytes = 4 * size * (units * len(plan.training.checkpoint_steps) + 9) / 1e9
     disk = f"{gigabytes:.1f} GB" if gigabytes >= 1 else f"{gigabytes * 1e3:.0f} MB"
@@ -84,11 +82,6 @@ def registered_design(typed: TypedPlan) -> Design:
     return plan.design(plan.statistics)
 
 
-def parameter_count(shape: ModelShape) -> int:
-    width = shape.width
-    return shape.layers * (12 * width**2 + 2 * width) + 2 * VOCABULARY * width + width
-
-
 def _resolve_confirmation(typed: TypedPlan, path: Path | None) -> tuple[LabPlan, dict[str, bytes]]:
     if path is None:
         raise unusable(
@@ -100,7 +93,7 @@ def _resolve_confirmation(typed: TypedPlan, path: Path | None) -> tuple[LabPlan,
             "a discovery in which no layers and rank passed has none."
         )
     discovery = Folder(path.parent)
-    if not (audit := examine(discovery, LAB).audit).verified:
+    if not (audit := examine(discovery, lab_kind()).audit).verified:
         raise InputError(
             f"A lock must lie in a discovery bundle that verifies, and {path.parent} gives "
             f"{audit.verdict_line}. Run `jspace verify` on it to see why."

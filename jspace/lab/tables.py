@@ -16,7 +16,8 @@ def _flag(name: str, description: str) -> Column:
 
 
 def _size(name: str, description: str) -> Column:
-    return Column(name, "number", description, minimum=0)
+    # The ceiling keeps any sum of them finite.
+    return Column(name, "number", description, minimum=0, maximum=1e200)
 
 
 def _accuracy(name: str, description: str) -> Column:

@@ -44,6 +44,8 @@ CLAIM: Final[Claim] = "NOT_ESTABLISHED"
 # A J-space claim would need these, and the lab has none of them.
 MISSING_ASSAYS = ("formal_mediation", "shared_multi_query_access", "upstream_writer_rescue")
 
+# The 256 bytes, and PAD, BOS, SEP and EOS.
+VOCABULARY = 260
 # The sum of two such operands still fits a signed 64-bit integer.
 MAX_WIDTH = 18
 # A pair needs a top column, the column below it, and one more that the two problems share.

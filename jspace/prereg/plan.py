@@ -2,7 +2,7 @@
 
 import tomllib
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -10,7 +10,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import AfterValidator, Field
 
 from jspace.errors import InputError, MalformedError
-from jspace.storage.documents import FORMAT_VERSION, Document, Seed, validate
+from jspace.storage.documents import FORMAT_VERSION, Document, Seed, require_shallow, validate
 
 MAX_PLAN_BYTES = 1 << 20
 MAX_SEEDS = 1_000
@@ -98,11 +98,20 @@ def parse_toml(text: bytes) -> dict[str, Any]:
     if len(text) > MAX_PLAN_BYTES:
         raise MalformedError(f"is larger than the {MAX_PLAN_BYTES:,} bytes that a plan may have")
     try:
-        return tomllib.loads(text.decode("utf-8-sig"))
+        return require_shallow(tomllib.loads(text.decode("utf-8-sig")))
     except UnicodeDecodeError as error:
         raise MalformedError(f"is not UTF-8 text (byte {error.start}); save it as UTF-8") from None
     except (ValueError, RecursionError) as error:
         raise MalformedError(f"is not valid TOML: {error}") from None
+
+
+def over_limit(work: Mapping[str, tuple[int, int]]) -> list[str]:
+    """`work` gives each amount that a plan calls for, and its limit."""
+    return [
+        f"it calls for {amount:,} {what}, and the limit is {limit:,}"
+        for what, (amount, limit) in work.items()
+        if amount > limit
+    ]
 
 
 def unusable(origin: str, *problems: str) -> InputError:

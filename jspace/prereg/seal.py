@@ -1,15 +1,22 @@
 """The seal: a folder that fixes a plan, its data and the source under one digest."""
 
-import shutil
-import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from jspace.errors import BadFileError, InputError, MalformedError, MissingFileError, RunError
+from jspace.errors import BadFileError, InputError, MalformedError, RunError
+from jspace.prereg.amendments import (
+    AMENDMENT,
+    AMENDMENTS,
+    MAX_AMENDMENTS,
+    Amendment,
+    amendment_files,
+    read_amendments,
+)
+from jspace.prereg.attestations import attestation_paths
 from jspace.prereg.plan import Plan, TypedPlan, parse_toml
-from jspace.prereg.source import pack, running_source, source_digest, unpack
+from jspace.prereg.source import SOURCE, pack, running_source, source_digest, source_faults, unpack
 from jspace.storage.documents import (
     Digest,
     Document,
@@ -18,12 +25,14 @@ from jspace.storage.documents import (
     sha256,
     validate,
 )
-from jspace.storage.folder import GITATTRIBUTES, NO_CONVERSION, WORK, Folder, replace, writing
+from jspace.storage.folder import GITATTRIBUTES, NO_CONVERSION, Folder, create_folder
 from jspace.storage.hashes import mismatches
 from jspace.storage.values import differences
 from jspace.version import __version__
 
-SEAL, PLAN, SOURCE = "seal.json", "plan.toml", "source.zip"
+SEAL, PLAN = "seal.json", "plan.toml"
+# The folder for the files that a comparison lists, in a seal and in an amendment.
+FILES = "files"
 # Fixes the streams, the panels and the statistics. A change to any of them needs a new number.
 METHOD_VERSION = 1
 
@@ -47,17 +56,49 @@ class Seal:
     folder: Folder
     digest: str
     document: SealDocument
+    amendments: tuple[Amendment, ...]
 
     @classmethod
     def open(cls, folder: Folder) -> "Seal":
         digest = sha256(folder.read(SEAL))
         folder.require_known(SEAL, method_version=METHOD_VERSION)
-        return cls(folder, digest, folder.document(SEAL, SealDocument))
+        return cls(folder, digest, folder.document(SEAL, SealDocument), read_amendments(folder))
 
     @property
     def paths(self) -> list[str]:
-        """Every file of the folder, with `seal.json` last."""
-        return [GITATTRIBUTES, *(entry.path for entry in self.document.files), SEAL]
+        """Every file of the folder. A document comes after the files that it lists."""
+        own = [*(entry.path for entry in self.document.files), *attestation_paths(self.folder)]
+        return [GITATTRIBUTES, *own, SEAL, *(p for each in self.amendments for p in each.paths)]
+
+    @property
+    def documents(self) -> list[tuple[Folder, str]]:
+        """What can be signed and timestamped: the seal, and then each amendment."""
+        return [(self.folder, SEAL), *((each.folder, AMENDMENT) for each in self.amendments)]
+
+    @property
+    def digests(self) -> list[str]:
+        return [self.digest, *(each.digest for each in self.amendments)]
+
+    @property
+    def sources(self) -> list[str]:
+        """The source that was allowed at first, and then after each amendment."""
+        sources = [self.document.source_digest]
+        for amendment in self.amendments:
+            sources.append(amendment.document.source_digest or sources[-1])
+        return sources
+
+    @property
+    def seals_own_code(self) -> bool:
+        """Whether the study's code is the package's source, and not a list of files."""
+        return self.document.plan.get("kind") == "lab"
+
+    def code(self, amendments: int) -> dict[str, bytes]:
+        """The study's code after so many amendments."""
+        holder: Seal | Amendment = self.amendments[amendments - 1] if amendments else self
+        if self.seals_own_code:
+            return holder.folder.parse(SOURCE, unpack)
+        paths = [e.path for e in holder.document.files if e.path.startswith(f"{FILES}/")]
+        return {path: holder.folder.read(path) for path in paths}
 
     def plan(self, model: type[P]) -> P:
         """The sealed plan. It must be whole: no value may come from this release's defaults."""
@@ -70,16 +111,20 @@ class Seal:
         return plan
 
     def faults(self) -> list[BadFileError]:
-        """The sealed files that differ from `seal.json`."""
+        """The files that differ from their listed hashes, and any break in the amendments."""
         faults = mismatches(self.folder, self.document.files)
-        try:
-            found = source_digest(self.folder.parse(SOURCE, unpack))
-        except MissingFileError:
-            return faults  # found above, if it is listed
-        except BadFileError as fault:
-            return [*faults, fault]
-        problems = differences(self.document.source_digest, found, "source digest")
-        return [*faults, *(self.folder.fault(SOURCE, problem) for problem in problems)]
+        faults += source_faults(self.folder, self.document.source_digest)
+        for amendment, parent in zip(self.amendments, self.digests, strict=False):
+            faults += amendment.faults(parent)
+            own = (amendment.document.source_digest is not None) == self.seals_own_code
+            if not own or not all(self._is_code(entry.path) for entry in amendment.document.files):
+                faults.append(
+                    amendment.folder.fault(AMENDMENT, "changes more than the study's code")
+                )
+        return faults
+
+    def _is_code(self, path: str) -> bool:
+        return path == SOURCE if self.seals_own_code else path.startswith(f"{FILES}/")
 
     def typed_plan_faults(self, plan: Plan) -> list[BadFileError]:
         """People read the typed plan, so it must resolve to the sealed one exactly."""
@@ -102,17 +147,38 @@ class Seal:
             )
 
     def require_running_source(self) -> None:
-        sealed, running = self.document.source_digest, source_digest(running_source())
+        sealed, running = self.sources[-1], source_digest(running_source())
         if sealed != running:
             raise RunError(
-                f"The seal at {self.folder.locate('')} is for source {sealed} "
-                f"(jspace {self.document.jspace_version}), but source {running} is running. "
-                f"Run the code in its {SOURCE}, or seal the plan again into a new folder."
+                f"The seal at {self.folder.locate('')} allows the source {sealed}, but "
+                f"{running} is running. Run the code in its {SOURCE}, or allow the change with "
+                "`jspace prereg amend SEAL --reason TEXT`."
             )
 
+    def amend(self, reason: str, code: Mapping[str, bytes]) -> tuple["Seal", bool]:
+        """Allow `code` from now on. Also says whether the amendment is new."""
+        count = len(self.amendments)
+        if code == self.code(count):
+            if count and self.amendments[-1].document.reason == reason:
+                return self, False
+            raise InputError(
+                "The code is the one that is already allowed: there is nothing to amend."
+            )
+        if count == MAX_AMENDMENTS:
+            raise InputError(f"A seal takes at most {MAX_AMENDMENTS} amendments. Seal a new study.")
+        own = self.seals_own_code
+        files, source = ({SOURCE: pack(code)}, source_digest(code)) if own else (code, None)
+        target = self.folder.locate(f"{AMENDMENTS}/{count + 1}")
+        create_folder(target, amendment_files(self.digests[-1], reason, files, source))
+        return Seal.open(self.folder), True
+
     def copy_to(self, target: Folder) -> None:
+        """Add the files that `target` lacks, which at first is all of them."""
         for path in self.paths:
-            target.write(path, NO_CONVERSION if path == GITATTRIBUTES else self.folder.read(path))
+            if not target.exists(path):
+                target.write(
+                    path, NO_CONVERSION if path == GITATTRIBUTES else self.folder.read(path)
+                )
 
 
 def write_seal(
@@ -125,7 +191,7 @@ def write_seal(
         method_version=1,
         jspace_version=__version__,
         plan=plan.model_dump(mode="json"),
-        files=tuple(FileEntry.of(path, contents[path]) for path in sorted(contents)),
+        files=FileEntry.of_all(contents),
         source_digest=source_digest(source),
     )
     if (target / SEAL).exists():
@@ -137,17 +203,7 @@ def write_seal(
         raise InputError(f"{target} exists and is not a seal. Choose another folder with -o.")
 
     contents |= {GITATTRIBUTES: NO_CONVERSION, SEAL: canonical_json(document.model_dump())}
-    draft = Folder(target.absolute().parent / f".seal-{uuid.uuid4().hex}")
-    try:
-        for path, data in contents.items():
-            draft.write(path, data)
-        with writing(target):
-            draft.locate(WORK).rmdir()
-            if target.exists():
-                target.rmdir()
-            replace(draft.root, target)
-    finally:
-        shutil.rmtree(draft.root, ignore_errors=True)
+    create_folder(target, contents)
     return Seal.open(Folder(target)), True
 
 

@@ -7,11 +7,14 @@ from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
-from jspace.errors import MalformedError
+from jspace.errors import BadFileError, MalformedError
 from jspace.storage.documents import FileEntry, canonical_json, sha256
+from jspace.storage.folder import Folder
+from jspace.storage.values import differences
 
+SOURCE = "source.zip"
 _PACKAGE = Path(__file__).parents[1]
-_SUFFIXES = {".py", ".toml"}
+_SUFFIXES = {".py", ".toml", ".html"}
 # The source is a few hundred kilobytes.
 _MAX_UNPACKED_BYTES = 64 << 20
 
@@ -28,8 +31,17 @@ def running_source() -> Mapping[str, bytes]:
 
 def source_digest(files: Mapping[str, bytes]) -> str:
     """Names the content, and not the archive, whose bytes depend on the compressor."""
-    entries = [FileEntry.of(path, files[path]).model_dump() for path in sorted(files)]
+    entries = [entry.model_dump() for entry in FileEntry.of_all(files)]
     return sha256(canonical_json(entries))
+
+
+def source_faults(folder: Folder, digest: str) -> list[BadFileError]:
+    """Whether the folder's archive holds the source of this digest."""
+    try:
+        found = source_digest(folder.parse(SOURCE, unpack, _MAX_UNPACKED_BYTES))
+    except BadFileError as fault:
+        return [fault]
+    return [folder.fault(SOURCE, each) for each in differences(digest, found, "source digest")]
 
 
 def pack(files: Mapping[str, bytes]) -> bytes:

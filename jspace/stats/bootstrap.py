@@ -5,6 +5,7 @@ seed. Drawing them anew inside each seed would average away the spread between c
 """
 
 import math
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -31,6 +32,15 @@ def interval(
     means = np.sort(resampled_means(totals, counts, resamples, stream))
     rank = max(math.ceil(tail_mass(len(totals), confidence) * resamples) - 1, 0)
     return float(means[rank]), float(means[-1 - rank])
+
+
+def bootstrap_work(
+    resamples: int, seeds: int, clusters: int, conditions: Sequence[int]
+) -> dict[str, tuple[int, int]]:
+    """The cost of a family whose contrasts have so many conditions, and limits of some minutes."""
+    draws = resamples * (clusters + seeds) * len(conditions)
+    products = resamples * seeds * (clusters + 100) * sum(conditions)
+    return {"bootstrap draws": (draws, 10**10), "bootstrap operations": (products, 2 * 10**12)}
 
 
 def tail_mass(seeds: int, confidence: float) -> float:

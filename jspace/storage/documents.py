@@ -4,6 +4,7 @@ import hashlib
 import json
 import reprlib
 from collections import Counter
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, NoReturn, TypeVar
 
 import rfc8785
@@ -14,6 +15,8 @@ from jspace.errors import MalformedError
 FORMAT_VERSION = 1
 # RFC 8785 writes numbers as doubles, which hold no larger integer exactly.
 MAX_INTEGER = 2**53 - 1
+# The deepest document has seven levels.
+MAX_DEPTH = 32
 
 Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 Seed = Annotated[int, Field(ge=0, le=MAX_INTEGER)]
@@ -42,6 +45,10 @@ class FileEntry(Record):
     def of(cls, path: str, data: bytes) -> "FileEntry":
         return cls(path=path, size=len(data), sha256=sha256(data))
 
+    @classmethod
+    def of_all(cls, files: Mapping[str, bytes]) -> tuple["FileEntry", ...]:
+        return tuple(cls.of(path, files[path]) for path in sorted(files))
+
 
 R = TypeVar("R", bound=Record)
 
@@ -67,7 +74,17 @@ def parse_json(data: bytes) -> dict[str, Any]:
         raise MalformedError(f"is not valid JSON: {error}") from None
     if not isinstance(value, dict):
         raise MalformedError(f"expected a JSON object, found {reprlib.repr(value)}")
-    return value
+    return require_shallow(value)
+
+
+def require_shallow(value: dict[str, Any]) -> dict[str, Any]:
+    """Refuse nesting that recursive code could not follow."""
+    level: list[Any] = [value]
+    for _ in range(MAX_DEPTH):
+        children = (each.values() if isinstance(each, dict) else each for each in level)
+        if not (level := [c for group in children for c in group if isinstance(c, dict | list)]):
+            return value
+    raise MalformedError(f"is nested more than {MAX_DEPTH} deep")
 
 
 def validate(model: type[R], value: object) -> R:

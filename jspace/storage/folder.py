@@ -6,9 +6,11 @@ import hashlib
 import io
 import os
 import reprlib
+import shutil
 import stat
 import time
-from collections.abc import Callable, Iterator
+import uuid
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -32,8 +34,8 @@ from jspace.storage.tables import Table
 WORK = ".work"
 # Stops git from converting line ends, which would change the hashes.
 GITATTRIBUTES, NO_CONVERSION = ".gitattributes", b"* -text\n"
-# The most that is read into memory at once, unless a caller asks for more.
-MAX_BYTES = 1 << 30
+# The largest files that are opened: JSON, tensors, and any other.
+MAX_JSON_BYTES, MAX_TENSOR_BYTES, MAX_BYTES = 64 << 20, 16 << 30, 1 << 30
 # On Windows a virus scanner or an indexer can hold a file for a moment.
 _RETRY_SECONDS = (0.05, 0.2, 0.5, 1.0)
 
@@ -61,26 +63,25 @@ class Folder:
         return BadFileError(self.root, f"{self.prefix}{path}", *problems)
 
     def read(self, path: str, limit: int = MAX_BYTES) -> bytes:
-        with self._open(path) as file:
-            if (size := os.fstat(file.fileno()).st_size) > limit:
-                raise self.fault(path, f"has {size:,} bytes; the limit is {limit:,}")
+        with self._open(path, limit) as file:
             return file.read()
 
     def entry(self, path: str) -> FileEntry:
-        """The size and hash of a file, however large."""
-        with self._open(path) as file:
+        """The size and hash of a file, which need not fit in memory."""
+        limit = MAX_TENSOR_BYTES if path.endswith(".safetensors") else MAX_BYTES
+        with self._open(path, limit) as file:
             digest = hashlib.file_digest(file, "sha256")
             return FileEntry(path=path, size=file.tell(), sha256=digest.hexdigest())
 
-    def parse(self, path: str, parser: Callable[[bytes], T]) -> T:
+    def parse(self, path: str, parser: Callable[[bytes], T], limit: int = MAX_BYTES) -> T:
         try:
-            return parser(self.read(path))
+            return parser(self.read(path, limit))
         except MalformedError as error:
             raise self.fault(path, *error.problems) from None
 
     def json(self, path: str) -> dict[str, Any]:
         """A JSON document as it is stored."""
-        value = self.parse(path, parse_json)
+        value = self.parse(path, parse_json, MAX_JSON_BYTES)
         if (version := value.get("format_version")) != FORMAT_VERSION:
             found = reprlib.repr(version)
             raise self.fault(path, f"format_version: expected {FORMAT_VERSION}, found {found}")
@@ -97,7 +98,7 @@ class Folder:
 
     def require_known(self, path: str, **latest: int) -> None:
         """Ask for an upgrade if this document, which speaks for its folder, has a newer version."""
-        value = self.parse(path, parse_json)
+        value = self.parse(path, parse_json, MAX_JSON_BYTES)
         for key, known in {"format_version": FORMAT_VERSION, **latest}.items():
             if isinstance(version := value.get(key), int) and version > known:
                 raise InputError(
@@ -121,6 +122,11 @@ class Folder:
                 replace(temporary, target)
             finally:
                 temporary.unlink(missing_ok=True)
+
+    def tidy(self) -> None:
+        """Remove the place for temporary files, if nothing else uses it."""
+        with contextlib.suppress(OSError):
+            (self.root / WORK).rmdir()
 
     def write_document(self, path: str, document: Document) -> None:
         self.write(path, readable_json(document))
@@ -149,7 +155,7 @@ class Folder:
             lock.release()
 
     @contextlib.contextmanager
-    def _open(self, path: str) -> Iterator[io.BufferedReader]:
+    def _open(self, path: str, limit: int) -> Iterator[io.BufferedReader]:
         full = f"{self.prefix}{path}"
         if not is_confined(full):
             raise self.fault(path, "is not a relative POSIX path inside the folder")
@@ -161,12 +167,29 @@ class Folder:
                     raise self.fault(path, "is reached through a symbolic link")
             if not stat.S_ISREG(mode):
                 raise self.fault(path, "is not a regular file")
+            if (size := location.stat().st_size) > limit:
+                raise self.fault(path, f"has {size:,} bytes; the limit is {limit:,}")
             with location.open("rb") as file:
                 yield file
         except (FileNotFoundError, NotADirectoryError):
             raise MissingFileError(self.root, full, "is missing") from None
         except OSError as error:
             raise self.fault(path, f"cannot be read: {error.strerror}") from None
+
+
+def create_folder(target: Path, files: Mapping[str, bytes]) -> None:
+    """Make a folder of these files, all at once or not at all. An empty one may be there."""
+    draft = Folder(target.absolute().parent / f".draft-{uuid.uuid4().hex}")
+    try:
+        for path, data in files.items():
+            draft.write(path, data)
+        draft.tidy()
+        with writing(target):
+            if target.exists():
+                target.rmdir()
+            replace(draft.root, target)
+    finally:
+        shutil.rmtree(draft.root, ignore_errors=True)
 
 
 def is_confined(path: str) -> bool:

@@ -12,9 +12,7 @@ import pyarrow.parquet as pq
 from pandera.config import ValidationDepth, config_context
 
 from jspace.errors import MalformedError
-
-# Five times a comparison of 20 seeds, 4 conditions and 50,000 items.
-MAX_ROWS = 20_000_000
+from jspace.storage.parquet import MAX_ROWS, read_parquet
 
 _ARROW = {
     "integer": pa.int64(),
@@ -91,9 +89,9 @@ class Table:
         pq.write_table(table.replace_schema_metadata(), sink, compression="zstd")
         return bytes(sink.getvalue())
 
-    def decode(self, data: bytes) -> pd.DataFrame:
+    def decode(self, data: bytes, max_rows: int = MAX_ROWS) -> pd.DataFrame:
         """The validated rows, in the order of their keys."""
-        table = read_parquet(data)
+        table = read_parquet(data, max_rows)
         self._check_layout(table.schema)
         frame: pd.DataFrame = table.to_pandas(use_threads=False)
         frame = frame[self.names]
@@ -144,16 +142,3 @@ class Table:
                     for (column, check), found in cases
                 )
             ) from None
-
-
-def read_parquet(data: bytes) -> pa.Table:
-    """Any Parquet file's columns, without the metadata that pandas would rebuild an index from."""
-    try:
-        file = pq.ParquetFile(pa.BufferReader(data))
-        if file.metadata.num_rows > MAX_ROWS:
-            raise MalformedError(f"has {file.metadata.num_rows:,} rows; the limit is {MAX_ROWS:,}")
-        table = file.read(use_threads=False)
-        table.validate(full=True)
-    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
-        raise MalformedError(f"is not a readable Parquet file: {error}") from None
-    return table.replace_schema_metadata()

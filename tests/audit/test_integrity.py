@@ -56,6 +56,16 @@ def test_it_verifies_after_a_clone_that_converts_line_ends(bundle, tmp_path):
     assert jspace.verify(tmp_path / "clone").verified
 
 
+def test_it_verifies_from_a_zip_read_only_and_under_an_awkward_path(bundle, tmp_path):
+    root = tmp_path / "mes résultats [1]"
+    shutil.unpack_archive(shutil.make_archive(tmp_path / "shared", "zip", bundle), root)
+    for path in (root, *root.rglob("*")):
+        path.chmod(0o555 if path.is_dir() else 0o444)
+    before = {path: path.stat().st_mtime_ns for path in (root, *root.rglob("*"))}
+    assert jspace.verify(root).verified
+    assert {path: path.stat().st_mtime_ns for path in (root, *root.rglob("*"))} == before
+
+
 def test_a_change_of_line_ends_is_named_as_that(bundle):
     path = bundle / "runtime.json"
     path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))

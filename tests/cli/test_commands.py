@@ -20,7 +20,7 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 def test_the_bare_forms_follow_one_another(tmp_path):
     plans.write(tmp_path, plans.tiny())
     assert "Next: jspace execute prereg" in run("prereg", "seal").stdout
-    assert "nothing was changed" in run("prereg", "seal").stdout
+    assert "already seals" in run("prereg", "seal").stdout
     executed = run("execute")
     assert executed.stdout.splitlines()[-1] == CLAIM
     assert " loss " in executed.stderr
@@ -34,7 +34,7 @@ def test_the_bare_forms_follow_one_another(tmp_path):
 
 def test_the_demo_shows_each_command(monkeypatch, tmp_path):
     text = plans.write(tmp_path, plans.tiny()).read_bytes()
-    monkeypatch.setattr("jspace.api.profile_text", lambda name: text)
+    monkeypatch.setattr("jspace.api.locating.profile_text", lambda name: text)
     monkeypatch.setattr("os.cpu_count", lambda: 1)
     lines = run("demo", "-o", "here").stdout.splitlines()
     assert [line.split()[2] for line in lines if line.startswith("$ ")] == [

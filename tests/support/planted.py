@@ -12,8 +12,9 @@ import torch
 import jspace
 from jspace.lab.arithmetic.problems import Problems, digit_at, digit_count
 from jspace.lab.arithmetic.targets import arm_targets
-from jspace.lab.arithmetic.tokens import EOS, MINUS, SEP, VOCABULARY, ZERO
+from jspace.lab.arithmetic.tokens import EOS, MINUS, SEP, ZERO
 from jspace.lab.neural.network import Pass, Past, apply_edits
+from jspace.lab.terms import VOCABULARY
 from jspace.stats.stream import Stream, grid
 from support import plans
 

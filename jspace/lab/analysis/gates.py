@@ -9,7 +9,7 @@ from jspace.lab.records import Competence
 from jspace.lab.terms import ASSAYED_ARMS, Arm
 from jspace.stats.contrasts import as_typed
 
-_GATED_PANELS = ["iid", "carry", "borrow"]
+GATED_PANELS = ["iid", "carry", "borrow"]
 
 
 def share(flags: "pd.Series[bool]") -> Fraction | None:
@@ -27,7 +27,7 @@ def competence(behavior: pd.DataFrame, arm: Arm, gates: Gates) -> Competence:
         str(panel): Fraction(int(flags.sum()), len(flags))
         for panel, flags in behavior.groupby("panel")["correct"]
     }
-    valid = behavior["valid"][behavior["panel"].isin(_GATED_PANELS)]
+    valid = behavior["valid"][behavior["panel"].isin(GATED_PANELS)]
     invalid = Fraction(int((~valid).sum()), len(valid))
     required: dict[Arm, dict[str, Threshold]] = {
         "correct": {"iid": gates.iid, "carry": gates.carry, "borrow": gates.borrow},

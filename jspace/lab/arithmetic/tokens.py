@@ -1,15 +1,15 @@
 """The fixed byte vocabulary. A sequence is `BOS 123+45= SEP 168 EOS`."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
 
 from jspace.lab.arithmetic.problems import Problems, digit_at, digit_count
-from jspace.lab.terms import MAX_WIDTH
+from jspace.lab.terms import MAX_WIDTH, VOCABULARY
 from jspace.stats.stream import Integers
 
 PAD, BOS, SEP, EOS = 256, 257, 258, 259
-VOCABULARY = 260
 ZERO, PLUS, MINUS, EQUALS = b"0+-="
 # Two operands and four other tokens, then an answer with a carry and its EOS.
 MAX_LENGTH = 2 * MAX_WIDTH + 4 + MAX_WIDTH + 2
@@ -62,3 +62,12 @@ def decode(output: Sequence[int]) -> tuple[str, bool]:
             return text, True
         text += chr(token) if ZERO <= token <= ZERO + 9 else f"<{token}>"
     return text, False
+
+
+def output_tokens(text: str, terminated: bool, limit: int) -> list[int]:
+    """The tokens that `decode` gives this for, or none if no run of greedy decoding could."""
+    tokens = [int(code) if code else ord(digit) for code, digit in re.findall(r"<(\d+)>|(.)", text)]
+    tokens += [EOS] * terminated
+    complete = len(tokens) <= limit if terminated else len(tokens) == limit
+    known = all(token < VOCABULARY for token in tokens)
+    return tokens if complete and known and decode(tokens) == (text, terminated) else []

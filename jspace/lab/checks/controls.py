@@ -93,6 +93,12 @@ def _derangement(run: Gathered, seed: int) -> Iterator[Finding]:
 
     # The sample follows from the table's own hash, so an edit to the table moves it.
     order = Stream("windows", run.folder.entry(path).sha256).permutation(run.plan.windows)
-    sample = order[:SAMPLED_WINDOWS].tolist()
-    fresh = audit_windows(run.plan, seed, sample).sort_values(list(key))
-    yield from at(path, value_problems(strata[strata["window"].isin(sample)], fresh, key))
+    yield from window_findings(run, seed, order[:SAMPLED_WINDOWS].tolist())
+
+
+def window_findings(run: Gathered, seed: int, windows: list[int]) -> list[Finding]:
+    """Where these windows of a seed's derangement table differ from regenerated ones."""
+    strata, key = run.derangements[seed], tables.DERANGEMENT.key
+    fresh = audit_windows(run.plan, seed, windows).sort_values(list(key))
+    problems = value_problems(strata[strata["window"].isin(windows)], fresh, key)
+    return at(layout.derangement(seed), problems)

@@ -11,11 +11,13 @@ from jspace.lab.records import (
     ConfirmationStatistics,
     ControlAudits,
     Event,
+    Migrations,
     Runtime,
     Summary,
     WorkspaceLock,
 )
 from jspace.storage.documents import Document, parse_json, validate
+from jspace.storage.folder import MAX_JSON_BYTES
 
 
 def schema_findings(run: Gathered) -> Iterator[Finding]:
@@ -25,6 +27,7 @@ def schema_findings(run: Gathered) -> Iterator[Finding]:
         layout.RUNTIME: Runtime,
         SUMMARY: Summary,
         layout.STATISTICS: ConfirmationStatistics,
+        layout.MIGRATION: Migrations,
         layout.LOCK: WorkspaceLock,
         **{layout.control_audits(seed): ControlAudits for seed in run.plan.seeds},
     }
@@ -35,7 +38,7 @@ def schema_findings(run: Gathered) -> Iterator[Finding]:
             if path in models:
                 run.folder.document(path, models[path])
             else:
-                run.folder.parse(path, _validate_log)
+                run.folder.parse(path, _validate_log, MAX_JSON_BYTES)
         except BadFileError as fault:
             yield from from_faults(fault)
 

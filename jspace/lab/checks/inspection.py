@@ -1,31 +1,40 @@
 """The lab's part in an audit, check by check."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 from jspace.audit.common import SEAL_PATH
-from jspace.audit.examiner import Case, Kind, Recomputed
+from jspace.audit.examiner import Case, Kind, Recomputed, examine
 from jspace.audit.findings import Finding, at, from_faults
 from jspace.bundle.inventory import Inventory
-from jspace.errors import InputError
+from jspace.bundle.results import PREREG
+from jspace.errors import BadFileError, InputError
 from jspace.lab import layout
 from jspace.lab.analysis.summary import summarize
 from jspace.lab.arithmetic.panels import build_panels
+from jspace.lab.charts import charts
 from jspace.lab.checks.controls import control_findings
 from jspace.lab.checks.documents import schema_findings
 from jspace.lab.checks.scoring import scoring_findings
 from jspace.lab.checks.sealed import panel_findings, sealed_lock_findings, sealed_paths
+from jspace.lab.checks.sources import describe_progress, source_findings
 from jspace.lab.gathering import Gathered
 from jspace.lab.plan.model import LabPlan
+from jspace.lab.records import Migration, Migrations
 from jspace.lab.report import LIMITS, sections
 from jspace.lab.terms import CLAIM, CONTRASTS
-from jspace.prereg.seal import Seal
+from jspace.storage.folder import Folder
 from jspace.storage.values import differences
+
+Replayer = Callable[[Gathered], tuple[list[Finding], list[Finding]]]  # findings, and notes
 
 # These read the tables, and so cannot pass while one is unusable.
 _OF_ROWS = ("scoring", "controls", "selection", "statistics", "claim")
 
 
-def inspect(case: Case[LabPlan]) -> Recomputed | None:
+def inspect(
+    case: Case[LabPlan], discovery: Folder | None, replay: Replayer | None
+) -> Recomputed | None:
     seal, plan, found = case.seal, case.plan, case.found
     try:
         # Every later check uses these, and so does not depend on the stored ones.
@@ -36,7 +45,7 @@ def inspect(case: Case[LabPlan]) -> Recomputed | None:
         return None
     run = Gathered(case.folder, plan, panels)
 
-    found["seal"] += _source_findings(run, seal)
+    _check_sources(case, run)
     found["panels"] += panel_findings(seal, plan, panels)
     found["completeness"] += from_faults(*run.incomplete)
     found["schemas"] += schema_findings(run)
@@ -52,38 +61,69 @@ def inspect(case: Case[LabPlan]) -> Recomputed | None:
         found["selection"] += at(layout.LOCK, ["the tables give no lock"])
     if case.inventory is not None:
         found["completeness"] += _checkpoint_findings(run, case.inventory)
-    documents = run.conclusions(summary)
-    return Recomputed(run.paths, documents, summary.contrasts, summary.evidence, sections(summary))
+    if discovery is not None and plan.phase == "confirmation":
+        found["lock"] += _lock_findings(case, discovery)
+    if replay is not None:
+        found["replay"], case.notes["replay"] = replay(run)
+    return Recomputed(
+        run.paths,
+        run.conclusions(summary),
+        summary.contrasts,
+        summary.evidence,
+        sections(summary),
+        lambda: charts(plan, summary, run.units),
+    )
 
 
-LAB = Kind(
-    plan=LabPlan,
-    checks=("seal", "panels", "completeness", "schemas", *_OF_ROWS),
-    inspect=inspect,
-    sealed_paths=lambda plan, seal: sealed_paths(plan),
-    contrast_names=lambda plan: CONTRASTS,
-    outside_checks=lambda plan: ["lock", "replay"] if plan and plan.statistics else ["replay"],
-    owners={
-        "specificity": "statistics",
-        "rates": "statistics",
-        "missing_assays": "claim",
-        "below_floors": "claim",
-        "": "selection",
-    },
-    limits=LIMITS,
-    claim=CLAIM,
-    no_evidence="NONE",
-    is_optional=layout.is_checkpoint,
-)
+def lab_kind(discovery: Folder | None = None, replay: Replayer | None = None) -> Kind[LabPlan]:
+    """Replay is handed in, so that an audit without it never loads torch."""
+    return Kind(
+        plan=LabPlan,
+        checks=("seal", "panels", "completeness", "schemas", *_OF_ROWS),
+        inspect=partial(inspect, discovery=discovery, replay=replay),
+        sealed_paths=lambda plan, seal: sealed_paths(plan),
+        contrast_names=lambda plan: CONTRASTS,
+        outside_checks=lambda plan: ["lock", "replay"] if plan and plan.statistics else ["replay"],
+        owners={
+            "specificity": "statistics",
+            "rates": "statistics",
+            "missing_assays": "claim",
+            "below_floors": "claim",
+            "": "selection",
+        },
+        limits=LIMITS,
+        claim=CLAIM,
+        no_evidence="NONE",
+        is_optional=layout.is_checkpoint,
+    )
 
 
-def _source_findings(run: Gathered, seal: Seal) -> Iterator[Finding]:
-    for data in run.units:
-        strangers = sorted(
-            {each.source for each in data.record.environments} - {seal.document.source_digest}
-        )
-        messages = (f"the seal does not allow its source {digest}" for digest in strangers)
-        yield from at(layout.record(data.unit), messages)
+def _check_sources(case: Case[LabPlan], run: Gathered) -> None:
+    migrations: tuple[Migration, ...] = ()
+    if case.seal.amendments:
+        run.paths.append(layout.MIGRATION)
+        try:
+            migrations = case.folder.document(layout.MIGRATION, Migrations).migrations
+        except BadFileError as fault:
+            case.found["seal"] += from_faults(fault)
+            return
+    case.found["seal"] += source_findings(run, case.seal, migrations)
+    case.progress |= {n: describe_progress(run, each) for n, each in enumerate(migrations, 1)}
+
+
+def _lock_findings(case: Case[LabPlan], discovery: Folder) -> Iterator[Finding]:
+    """A discovery that verifies has had its lock recomputed, so it remains to compare the two."""
+    path = f"{PREREG}/{layout.LOCK}"
+    if not (audit := examine(discovery, lab_kind()).audit).verified:
+        yield Finding(path=path, message=f"its discovery gives {audit.verdict_line}")
+    elif not discovery.exists(layout.LOCK):
+        yield Finding(path=path, message="the bundle given as its discovery has no lock")
+    else:
+        try:
+            ours, theirs = discovery.json(layout.LOCK), case.folder.json(path)
+            yield from at(path, differences(ours, theirs, tolerance=0))
+        except BadFileError as fault:
+            yield from from_faults(fault)
 
 
 def _checkpoint_findings(run: Gathered, inventory: Inventory) -> Iterator[Finding]:

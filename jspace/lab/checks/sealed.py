@@ -1,6 +1,7 @@
 """Checks of what a lab seal holds: its panels and, for a confirmation, its lock."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from jspace.audit.findings import Finding, at, from_faults
 from jspace.bundle.results import PREREG
@@ -9,6 +10,7 @@ from jspace.lab import layout
 from jspace.lab.analysis.selection import registered_sites
 from jspace.lab.arithmetic.panels import Panels, recipes
 from jspace.lab.plan.model import LabPlan
+from jspace.lab.plan.sections import MAX_PANEL
 from jspace.lab.records import WorkspaceLock
 from jspace.prereg.seal import Seal
 from jspace.storage.rows import value_problems
@@ -24,7 +26,9 @@ def panel_findings(seal: Seal, plan: LabPlan, regenerated: Panels) -> Iterator[F
     """The panels, answers included, are those that `panel_seed` gives. None was picked by hand."""
     for name, recipe in recipes(plan).items():
         try:
-            stored = seal.folder.table(layout.panel(name), recipe.schema)
+            stored = seal.folder.parse(
+                layout.panel(name), partial(recipe.schema.decode, max_rows=MAX_PANEL)
+            )
         except BadFileError as fault:
             yield from from_faults(fault)
             continue

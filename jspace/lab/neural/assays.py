@@ -10,7 +10,7 @@
 A control's edit is rescaled to the length that the candidate's has on the same state.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,10 +21,13 @@ from torch import Tensor
 from jspace.lab.arithmetic.problems import Problems
 from jspace.lab.arithmetic.tokens import encode, output_limit
 from jspace.lab.bases import Bases
-from jspace.lab.neural.generation import generate
+from jspace.lab.neural.generation import follow, generate
 from jspace.lab.neural.network import Edit, Network, Prefixes, Reading
 from jspace.lab.records import Site
 from jspace.lab.terms import CONTROLS, EDITED_BASES, Assay, Basis
+from jspace.stats.stream import Integers
+
+Edits = Sequence[Edit]
 
 
 @dataclass
@@ -47,9 +50,31 @@ class Move:
         return (state.double() + step).float()
 
 
-@torch.no_grad()
 def run_assays(network: Network, pairs: pd.DataFrame, site: Site, bases: Bases) -> pd.DataFrame:
     """The raw output of every pair, qualified or not, in every assay and basis."""
+    return _assay(network, pairs, site, bases, lambda keys, *how: generate(*how))
+
+
+def follow_assays(
+    network: Network, pairs: pd.DataFrame, site: Site, bases: Bases, stored: pd.DataFrame
+) -> pd.DataFrame:
+    """As `run_assays`, with the `shortfall` of each stored output in place of a new one."""
+
+    def check(keys: pd.DataFrame, reading: Reading, limits: Integers, edits: Edits) -> pd.DataFrame:
+        outputs = keys.merge(stored, how="left")
+        return pd.DataFrame({"shortfall": follow(reading, limits, outputs, edits)})
+
+    return _assay(network, pairs, site, bases, check)
+
+
+@torch.no_grad()
+def _assay(
+    network: Network,
+    pairs: pd.DataFrame,
+    site: Site,
+    bases: Bases,
+    observe: Callable[[pd.DataFrame, Reading, Integers, Edits], pd.DataFrame],
+) -> pd.DataFrame:
     clean, corrupt = (Problems.from_frame(pairs, side) for side in ("clean_", "corrupt_"))
     prompts, counterparts = Prefixes(encode(clean)), Prefixes(encode(corrupt))
     projectors = {
@@ -63,10 +88,11 @@ def run_assays(network: Network, pairs: pd.DataFrame, site: Site, bases: Bases) 
         ids = {name: pairs[name].to_numpy()[rows] for name in ("pair_id", "cluster_id")}
         for assay, basis, reading, moves in _conditions(*readings, site, mean, projectors):
             edits = [Edit(layer, reading.sep, move) for layer, move in moves]
-            outputs = generate(reading, output_limit(clean[rows].width), edits)
+            keys = pd.DataFrame({**ids, "assay": assay, "basis": basis})
+            outputs = keys.join(observe(keys, reading, output_limit(clean[rows].width), edits))
             length = moves[-1][1].length if moves else None
             norm = np.zeros(len(rows)) if length is None else length.cpu().numpy()
-            tables.append(outputs.assign(**ids, assay=assay, basis=basis, edit_norm=norm))
+            tables.append(outputs.assign(edit_norm=norm))
     return pd.concat(tables, ignore_index=True).assign(**site.model_dump())
 
 

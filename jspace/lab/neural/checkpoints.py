@@ -11,10 +11,7 @@ from jspace.lab.neural.network import Network
 from jspace.lab.plan.model import LabPlan
 from jspace.lab.records import UnitRecord
 from jspace.storage.documents import sha256
-from jspace.storage.folder import Folder
-
-# Weights and optimiser moments are read whole, so only memory bounds them.
-_NO_LIMIT = 1 << 62
+from jspace.storage.folder import MAX_TENSOR_BYTES, Folder
 
 
 def serialize(tensors: Mapping[str, Tensor]) -> bytes:
@@ -28,9 +25,11 @@ def load_network(
 ) -> Network:
     """The model that every stage after training studies: the last checkpoint, as stored."""
     entry = record.checkpoints[-1]
-    data = folder.read(entry.path, _NO_LIMIT)
+    data = folder.read(entry.path, MAX_TENSOR_BYTES)
     if sha256(data) != entry.sha256:
         raise folder.fault(entry.path, "has changed since it was written; restore it from a copy")
+    if len(data) < 4 * plan.model.parameters:  # before any memory is spent on the plan's word
+        raise folder.fault(entry.path, "is too small to hold the plan's model")
     with torch.random.fork_rng(devices=[]):  # the layers draw weights that are then replaced
         model = Decoder(plan.model)
     try:
@@ -54,7 +53,7 @@ def resume_states(work: Folder) -> Iterator[tuple[int, dict[str, Tensor] | None]
     """Each saved step, newest first, with its tensors or with None if the file is damaged."""
     for name in _saved(work):
         step, digest, _ = name.split(".")
-        data = work.read(name, _NO_LIMIT)
+        data = work.read(name, 4 * MAX_TENSOR_BYTES)  # the weights and two moments
         yield int(step), safetensors.torch.load(data) if sha256(data) == digest else None
 
 

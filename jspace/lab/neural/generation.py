@@ -1,15 +1,16 @@
-"""Greedy decoding."""
+"""Greedy decoding, and checking stored outputs against it."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 import torch
+from torch import Tensor
 
 from jspace.lab.arithmetic.problems import Problems
-from jspace.lab.arithmetic.tokens import EOS, SEP, decode, encode, output_limit
+from jspace.lab.arithmetic.tokens import EOS, SEP, decode, encode, output_limit, output_tokens
 from jspace.lab.neural.network import Edit, Network, Prefixes, Reading
-from jspace.stats.stream import Integers
+from jspace.stats.stream import Floats, Integers
 
 
 @torch.no_grad()
@@ -39,3 +40,36 @@ def answer(network: Network, problems: Problems) -> pd.DataFrame:
         for rows in prefixes.groups()
     ]
     return pd.concat(parts).loc[np.arange(len(problems))]
+
+
+@torch.no_grad()
+def follow(
+    reading: Reading, limits: Integers, stored: pd.DataFrame, edits: Sequence[Edit] = ()
+) -> Floats:
+    """Lead the model along stored outputs, and give the largest shortfall of a token in each."""
+    rows = zip(stored["generated"], stored["terminated"].tolist(), limits.tolist(), strict=True)
+    outputs = [output_tokens(*row) for row in rows]
+    lengths = np.array(list(map(len, outputs)))
+    longest, network, past = max(int(lengths.max()), 1), reading.network, reading.past
+    padded = [[SEP, *tokens, *[EOS] * (longest - len(tokens))] for tokens in outputs]
+    tokens = torch.tensor(padded, device=network.device)
+    worst = np.where(lengths > 0, 0, np.inf)
+    for index in range(longest):
+        step = network.forward(tokens[:, index, None], past, edits)
+        gap = shortfall(network.logits(step.states[-1][:, 0]), tokens[:, index + 1])
+        worst, past = np.maximum(worst, np.where(index < lengths, gap, 0)), step.past
+    return worst
+
+
+def follow_answers(network: Network, problems: Problems, stored: pd.DataFrame) -> Floats:
+    prefixes, limits = Prefixes(encode(problems)), output_limit(problems.width)
+    worst = np.empty(len(problems))
+    for rows in prefixes.groups():
+        worst[rows] = follow(Reading.of(network, prefixes, rows), limits[rows], stored.iloc[rows])
+    return worst
+
+
+def shortfall(logits: Tensor, tokens: Tensor) -> Floats:
+    """How far each token's logit is below the top one. It is 0 only for the greedy choice."""
+    gap = (logits.amax(-1) - logits.gather(-1, tokens[:, None])[:, 0]).clamp(min=1e-30)
+    return torch.where(logits.argmax(-1) == tokens, 0, gap).double().cpu().numpy()

@@ -8,19 +8,46 @@ For n prefixes, k perturbations and m ranks, fitting costs about n·(k + 27) sin
 through part of the model, and scoring n·k·(m + 1).
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
 
 from jspace.errors import RunError
-from jspace.lab.arithmetic.tokens import EOS, MINUS, VOCABULARY, ZERO
+from jspace.lab.arithmetic.tokens import EOS, MINUS, ZERO
 from jspace.lab.bases import Bases
-from jspace.lab.neural.balancing import balance, with_ridge
+from jspace.lab.neural.balancing import Balanced, balance, with_ridge
+from jspace.lab.neural.generation import shortfall
 from jspace.lab.neural.network import Network, Prefixes, Reading
 from jspace.lab.plan.sections import Geometry
-from jspace.lab.terms import SUMMARIES, LayerPair
+from jspace.lab.terms import SUMMARIES, VOCABULARY, LayerPair
 from jspace.stats.stream import Floats, Integers, Stream, grid
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """All the modes of one layer pair. Bases of any rank are its leading ones."""
+
+    modes: Balanced
+    components: Floats  # [width, mode]: of the centred source states
+    variances: Floats  # [mode], falling
+    mean: Floats
+    summary_shares: Floats
+    stream: Stream  # for the random control
+
+    def bases(self, rank: int) -> Bases:
+        draws = self.stream.normal(grid(np.arange(rank), len(self.mean)))
+        return Bases(
+            balanced_write=self.modes.write[:, : 2 * rank],
+            balanced_read=self.modes.read[:, : 2 * rank],
+            pca=self.components[:, :rank],
+            random=np.linalg.qr(draws.T)[0],
+            mean=self.mean,
+            singular_values=self.modes.singular_values,
+            summary_shares=self.summary_shares,
+        )
 
 
 def summaries(logits: Tensor, projection_seed: int) -> Tensor:
@@ -43,6 +70,12 @@ def fit_bases(
     network: Network, prefixes: Prefixes, pair: LayerPair, rules: Geometry, seed: int
 ) -> Bases:
     """The candidate and its three controls, up to the largest registered rank."""
+    return fit_spectrum(network, prefixes, pair, rules, seed).bases(max(rules.ranks))
+
+
+def fit_spectrum(
+    network: Network, prefixes: Prefixes, pair: LayerPair, rules: Geometry, seed: int
+) -> Spectrum:
     stream = Stream("geometry", seed, *pair)
     reach, sight, energies, states = [], [], [], []
     for rows in prefixes.groups():
@@ -63,15 +96,10 @@ def fit_bases(
     )
 
     source, energy = np.concatenate(states), np.sum(energies, axis=0)
-    width, rank, mean = source.shape[1], max(rules.ranks), source.mean(axis=0)
-    return Bases(
-        balanced_write=modes.write[:, : 2 * rank],
-        balanced_read=modes.read[:, : 2 * rank],
-        pca=np.linalg.eigh(_sum_of_squares(source - mean))[1][:, ::-1][:, :rank],
-        random=np.linalg.qr(stream.fork("random").normal(grid(np.arange(rank), width)).T)[0],
-        mean=mean,
-        singular_values=modes.singular_values,
-        summary_shares=energy / (energy.sum() or 1.0),
+    mean, shares = source.mean(axis=0), energy / (energy.sum() or 1.0)
+    variances, components = np.linalg.eigh(_sum_of_squares(source - mean) / len(source))
+    return Spectrum(
+        modes, components[:, ::-1], variances[::-1], mean, shares, stream.fork("random")
     )
 
 
@@ -97,12 +125,8 @@ def score_bases(
     tables = []
     for rows in prefixes.groups():
         reading, donor = Reading.of(network, prefixes, rows), Reading.of(network, donors, rows)
-        transplanted = reading.finish(donor.states[pair.upstream][:, None], pair.upstream)[:, 0]
-        tokens = {
-            "own_token": network.logits(reading.states[-1]).argmax(-1).tolist(),
-            "donor_token": network.logits(donor.states[-1]).argmax(-1).tolist(),
-            "transplant_token": transplanted.argmax(-1).tolist(),
-        }
+        logits = _fidelity_logits(reading, donor, pair)
+        tokens = {name: values.argmax(-1).tolist() for name, values in logits.items()}
         changes = _source_changes(reading, items[rows], pair, rules, stream)
         actual = _summary_changes(reading, pair.source, changes, rules.projection_seed)
         for rank in rules.ranks:
@@ -116,6 +140,29 @@ def score_bases(
             site = {"upstream": pair.upstream, "source": pair.source, "rank": rank}
             tables.append(pd.DataFrame({"item_id": items[rows], **site, **terms, **tokens}))
     return pd.concat(tables, ignore_index=True)
+
+
+@torch.no_grad()
+def follow_fidelity(
+    network: Network, prefixes: Prefixes, donors: Prefixes, pair: LayerPair, stored: pd.DataFrame
+) -> Floats:
+    """The largest shortfall among the three stored tokens of each prefix."""
+    worst = np.zeros(len(prefixes))
+    for rows in prefixes.groups():
+        readings = Reading.of(network, prefixes, rows), Reading.of(network, donors, rows)
+        for name, logits in _fidelity_logits(*readings, pair).items():
+            tokens = torch.as_tensor(stored[name].to_numpy()[rows], device=network.device)
+            worst[rows] = np.maximum(worst[rows], shortfall(logits, tokens))
+    return worst
+
+
+def _fidelity_logits(reading: Reading, donor: Reading, pair: LayerPair) -> dict[str, Tensor]:
+    transplanted = reading.finish(donor.states[pair.upstream][:, None], pair.upstream)
+    return {
+        "own_token": reading.network.logits(reading.states[-1]),
+        "donor_token": reading.network.logits(donor.states[-1]),
+        "transplant_token": transplanted[:, 0],
+    }
 
 
 @torch.no_grad()

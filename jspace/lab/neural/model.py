@@ -8,9 +8,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from jspace.lab.arithmetic.tokens import MAX_LENGTH, VOCABULARY
+from jspace.lab.arithmetic.tokens import MAX_LENGTH
 from jspace.lab.neural.network import Edit, Pass, Past, apply_edits
 from jspace.lab.plan.sections import ModelShape
+from jspace.lab.terms import VOCABULARY
 from jspace.stats.stream import Stream
 
 # Fixed, because PyTorch's default follows the dtype and would differ under autocast.

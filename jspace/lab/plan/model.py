@@ -18,8 +18,9 @@ from jspace.lab.plan.sections import (
     Statistics,
     Training,
 )
-from jspace.lab.terms import ARMS, CONTRASTS, MIN_PAIR_WIDTH, LayerPair, Unit
-from jspace.prereg.plan import Plan
+from jspace.lab.terms import ARMS, CONDITIONS, CONTRASTS, MIN_PAIR_WIDTH, LayerPair, Unit
+from jspace.prereg.plan import Plan, over_limit
+from jspace.stats.bootstrap import bootstrap_work
 from jspace.stats.design import Design, Hypothesis
 from jspace.storage.documents import Seed
 
@@ -67,9 +68,34 @@ class LabPlan(Plan):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         problems = [*self._data_problems(), *self._geometry_problems(), *self._test_problems()]
+        problems += over_limit(self._work())
         if problems:
             raise ValueError("\n  ".join(problems))
         return self
+
+    def _work(self) -> dict[str, tuple[int, int]]:
+        """What the plan asks of an auditor, and the limit: ten times any profile's, or more."""
+        rules, sizes, geometry, seeds = self.training, self.panels, self.geometry, len(self.seeds)
+        final = sizes.iid + sizes.carry + sizes.borrow + sizes.no_transfer
+        final += sizes.ood * len(sizes.ood_widths)
+        others = sizes.validation + sizes.validation_ood + 2 * self.assays.pairs
+        others += geometry.fit_prefixes + geometry.select_prefixes
+        scores = geometry.select_prefixes * len(geometry.layer_pairs) * len(geometry.ranks)
+        curve = rules.steps // min(rules.progress_every, rules.light_every, rules.full_every)
+        rows = 4 * (final + curve) + 2 * (scores + len(CONDITIONS) * self.assays.pairs)
+        shuffled = seeds * self.derangement.window * self.derangement.candidates
+        resamples = self.statistics.resamples if self.statistics else 0
+        return {
+            "parameters in the model": (self.model.parameters, 4 * 10**9),
+            "problems in its panels": (final + others, 250_000),
+            "derangement windows in a seed": (self.windows, 100_000),
+            "shuffled rows (seeds x window x candidates)": (shuffled, 50_000_000),
+            "rows in a learning curve": (curve, 100_000),
+            "rows in a geometry table": (scores, 2_000_000),
+            "rows in all tables": (seeds * rows, 50_000_000),
+            "perturbations x width": (geometry.perturbations * self.model.width, 1 << 18),
+            **bootstrap_work(resamples, seeds, self.assays.pairs // 2, [4] * len(CONTRASTS)),
+        }
 
     def _data_problems(self) -> Iterator[str]:
         ends = [stage.last_step for stage in self.curriculum]

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationError, WrapValidator, model_validator
 
-from jspace.lab.terms import MAX_WIDTH, LayerPair, Structure
+from jspace.lab.terms import MAX_WIDTH, VOCABULARY, LayerPair, Structure
 from jspace.prereg.plan import Distinct
 from jspace.stats.contrasts import Inference
 from jspace.storage.documents import Record, Seed
@@ -37,6 +37,10 @@ class ModelShape(Record):
     width: int = Field(ge=2, le=8_192)
     heads: Count
     rotary_base: float = Field(gt=1, le=1e12)
+
+    @property
+    def parameters(self) -> int:
+        return self.width * (self.layers * (12 * self.width + 2) + 2 * VOCABULARY + 1)
 
     @model_validator(mode="after")
     def _heads_fit(self) -> Self:

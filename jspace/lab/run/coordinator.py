@@ -18,6 +18,7 @@ from jspace.lab.plan.model import LabPlan
 from jspace.lab.records import ControlAudits, Event, Runtime, Summary
 from jspace.lab.run.display import display
 from jspace.lab.run.log import Listener, open_log
+from jspace.lab.run.migration import record_migrations
 from jspace.lab.run.workers import Failures, run_units
 from jspace.prereg.seal import Seal
 from jspace.storage.folder import Folder
@@ -48,6 +49,8 @@ def execute_study(
         pending = [unit for unit in plan.units if not folder.exists(layout.record(unit))]
         message = f"{len(pending)} of {len(plan.units)} units to run, with {workers} worker(s)"
         log(Event(event="start", message=message))
+        for migration in record_migrations(folder, seal, plan):
+            log(Event(event="amended", message=migration.amendment))
         for seed in plan.seeds:
             _audit_derangement(folder, plan, seed, log)
         _raise_failures(run_units(root, pending, devices, min(workers, len(plan.units)), log))
@@ -100,6 +103,7 @@ def _conclude(folder: Folder, plan: LabPlan) -> Summary:
     for path, document in conclusions.items():
         folder.write_document(path, document)
     paths = [*common_paths(seal), *run.paths, *conclusions]
+    paths += [layout.MIGRATION] if seal.amendments else []
     write_inventory(folder, seal.digest, (hashed.get(p) or folder.entry(p) for p in paths))
     return summary
 

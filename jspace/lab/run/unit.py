@@ -62,7 +62,7 @@ class _Stages:
         self, folder: Folder, seal: Seal, unit: Unit, device: Device, listener: Listener
     ) -> None:
         self.folder, self.unit, self.device = folder, unit, device
-        self.plan, self.source = seal.plan(LabPlan), seal.document.source_digest
+        self.plan, self.source = seal.plan(LabPlan), seal.sources[-1]
         self.panels = read_panels(seal.folder, self.plan)
         self.log = open_log(folder, layout.progress(unit), listener)
 
@@ -74,7 +74,7 @@ class _Stages:
         self.folder.write_document(layout.record(self.unit), record)
 
     def _train(self) -> UnitRecord:
-        draft = f"{layout.work(self.unit)}/unit.json"
+        draft = layout.draft_record(self.unit)
         if not self.folder.exists(draft):
             arguments = self.plan, self.unit, self.panels, self.folder, self.device, self.source
             self.folder.write_document(draft, Trainer(*arguments, self._report).run())

@@ -9,7 +9,6 @@ from jspace.lab.neural.generation import answer, generate
 from jspace.lab.neural.model import Decoder, initial_model, rotate
 from jspace.lab.neural.network import Edit, Prefixes, Reading
 from jspace.lab.plan.sections import ModelShape
-from jspace.lab.sealing import parameter_count
 from jspace.stats.stream import Stream
 from support import plans
 
@@ -34,7 +33,7 @@ def test_the_full_size_model_has_about_38_million_parameters():
     shape = plans.resolve(plans.profile("carry_discovery")).model
     with torch.device("meta"):
         size = sum(parameter.numel() for parameter in Decoder(shape).parameters())
-    assert size == parameter_count(shape) == 38_027_776
+    assert size == shape.parameters == 38_027_776
 
 
 def test_batched_generation_equals_single_at_mixed_lengths():

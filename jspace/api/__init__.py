@@ -1,0 +1,8 @@
+"""The functions behind the commands, and the one place that picks a kind of study."""
+
+from jspace.api.auditing import verify
+from jspace.api.running import Results, execute, record
+from jspace.api.sealing import Sealed, seal
+from jspace.audit.result import Audit
+
+__all__ = ["Audit", "Results", "Sealed", "execute", "record", "seal", "verify"]

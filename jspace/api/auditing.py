@@ -1,0 +1,120 @@
+"""Auditing a bundle, with whatever the auditor brings."""
+
+import re
+import secrets
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from jspace.api.locating import (
+    Location,
+    holds_comparison,
+    open_bundle,
+)
+from jspace.audit import examiner
+from jspace.audit.registration import Trust
+from jspace.audit.result import Audit, Examination
+from jspace.comparison.checks import COMPARISON
+from jspace.errors import InputError
+from jspace.lab.checks.inspection import lab_kind
+from jspace.prereg import signatures, timestamps
+from jspace.storage.documents import MAX_INTEGER
+from jspace.storage.folder import Folder, writing
+
+
+@dataclass(frozen=True)
+class Options:
+    expect_seal: str | None
+    signers: Location | None
+    tsa_roots: Location | None
+    discovery: Location | None
+    replay: int | str | None
+    replay_seed: int | None
+    report: Location | None
+
+
+def verify(
+    bundle: Location,
+    *,
+    expect_seal: str | None = None,
+    signers: Location | None = None,
+    tsa_roots: Location | None = None,
+    discovery: Location | None = None,
+    replay: int | Literal["all"] | None = None,
+    replay_seed: int | None = None,
+    report: Location | None = None,
+) -> Audit:
+    """Audit a results folder. A failed audit is returned, and not raised.
+
+    The keywords are the flags of `jspace verify`.
+    """
+    options = Options(expect_seal, signers, tsa_roots, discovery, replay, replay_seed, report)
+    return examine(bundle, options).audit
+
+
+def examine(bundle: Location, options: Options) -> Examination:
+    folder = open_bundle(Path(bundle))
+    discovery = None if options.discovery is None else open_bundle(Path(options.discovery))
+    if options.report is not None:
+        _require_writable(Path(options.report), [folder, *([discovery] if discovery else [])])
+    size, seed = _replay_sample(options)
+    given = {"lock": discovery, "replay": options.replay}
+    checks = [name for name, value in given.items() if value is not None]
+    request = examiner.Request(_trust(options, folder), checks, seed)
+
+    if holds_comparison(folder):
+        examination = examiner.examine(folder, COMPARISON, request)
+    elif options.replay is None:
+        examination = examiner.examine(folder, lab_kind(discovery), request)
+    else:
+        from jspace.lab.replay.check import Replay  # loads torch
+
+        examination = examiner.examine(
+            folder, lab_kind(discovery, Replay(size, seed or 0)), request
+        )
+
+    if options.report is not None:
+        from jspace.audit.page import render  # loads matplotlib
+
+        with writing(target := Path(options.report)):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.write_bytes(render(examination).encode())
+    return examination
+
+
+def _trust(options: Options, bundle: Folder) -> Trust:
+    digest = options.expect_seal
+    if digest is not None and not re.fullmatch("[0-9a-f]{64}", digest := digest.strip().lower()):
+        raise InputError(f"--expect-seal takes all 64 hex digits of a digest, and not {digest!r}.")
+    signers, roots = (None if p is None else Path(p) for p in (options.signers, options.tsa_roots))
+    for path in (signers, roots):
+        if path is not None and _lies_in(path, bundle):
+            raise InputError(f"{path} came with the bundle, so it proves nothing. Bring your own.")
+    return Trust(
+        digest,
+        None if signers is None else signatures.read_signers(signers),
+        None if roots is None else timestamps.read_roots(roots),
+    )
+
+
+def _replay_sample(options: Options) -> tuple[int | None, int | None]:
+    """The rows to take from each table, and the seed that picks them; None for all or none."""
+    size, seed = options.replay, options.replay_seed
+    if size is None and seed is not None:
+        raise InputError("--replay-seed goes with --replay.")
+    if size is None or size == "all":
+        return None, None
+    if not re.fullmatch("[1-9][0-9]{0,8}", str(size)):
+        raise InputError(f"--replay takes a positive number of rows or `all`, and not {size!r}.")
+    return int(size), secrets.randbelow(MAX_INTEGER) if seed is None else seed
+
+
+def _require_writable(report: Path, bundles: list[Folder]) -> None:
+    if any(_lies_in(report, bundle) for bundle in bundles):
+        raise InputError(f"{report} would change the bundle that it is about. Write it elsewhere.")
+    if report.exists() and report.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{report} exists and is no report. Name an .html file.")
+
+
+def _lies_in(path: Path, bundle: Folder) -> bool:
+    return path.resolve().is_relative_to(bundle.root.resolve())

@@ -1,0 +1,78 @@
+"""The `registration` check. Its digest, keys and roots come from the auditor, never the bundle."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from jspace.audit.common import SEAL_PATH
+from jspace.audit.findings import Finding, at, from_faults
+from jspace.errors import BadFileError, MalformedError
+from jspace.prereg.attestations import (
+    MAX_ATTESTATION_BYTES,
+    SIGNATURE,
+    TIMESTAMP,
+    attestation_paths,
+)
+from jspace.prereg.seal import Seal
+from jspace.prereg.signatures import Signers, signing_key
+from jspace.prereg.timestamps import Roots, stamped_time
+from jspace.storage.folder import Folder
+from jspace.storage.values import differences
+
+Outcome = tuple[list[Finding], list[Finding]]  # findings, and notes
+
+
+@dataclass(frozen=True)
+class Trust:
+    digest: str | None = None
+    signers: Signers | None = None
+    roots: Roots | None = None
+
+    def __bool__(self) -> bool:
+        return self != Trust()
+
+    def check(self, seal: Seal) -> Outcome:
+        findings, notes = [], []
+        if self.digest is not None:
+            findings += at(SEAL_PATH, differences(self.digest, seal.digest, "digest"))
+            if not findings:
+                remark = "; that does not cover its amendments" * bool(seal.amendments)
+                notes += at(SEAL_PATH, [f"has the expected digest{remark}"])
+        for folder, name in seal.documents:
+            outcomes = []
+            if self.signers is not None:
+                outcomes.append(_attested(folder, name, SIGNATURE, "signature", self._signed))
+            if self.roots is not None:
+                outcomes.append(_attested(folder, name, TIMESTAMP, "timestamp", self._stamped))
+            for found, noted in outcomes:
+                findings, notes = findings + found, notes + noted
+        given = {"digest": self.digest, "signatures": self.signers, "timestamps": self.roots}
+        if skipped := [what for what, value in given.items() if value is None]:
+            notes += at(SEAL_PATH, [f"not checked: its {' and '.join(skipped)}"])
+        return findings, notes
+
+    def _signed(self, message: bytes, signature: bytes) -> str:
+        key = signing_key(message, signature)
+        if key not in (signers := self.signers or {}):
+            raise MalformedError(f"is by {key.sha256_str()}, which is not an allowed signer")
+        return f"signed by {signers[key]} ({key.sha256_str()})"
+
+    def _stamped(self, message: bytes, reply: bytes) -> str:
+        return f"existed by {stamped_time(message, reply, self.roots or ()).isoformat()}"
+
+
+def _attested(
+    folder: Folder, name: str, suffix: str, what: str, judge: Callable[[bytes, bytes], str]
+) -> Outcome:
+    """One attestation that the auditor trusts is enough. Others may be for other auditors."""
+    good, bad, subject = [], [], f"{folder.prefix}{name}"
+    for path in attestation_paths(folder, (suffix,)):
+        try:
+            good.append(
+                folder.parse(path, partial(judge, folder.read(name)), MAX_ATTESTATION_BYTES)
+            )
+        except BadFileError as fault:
+            bad += from_faults(fault)
+    if good:
+        return [], [*at(subject, good), *bad]
+    return [*at(subject, [f"has no trusted {what}"]), *bad], []

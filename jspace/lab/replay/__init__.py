@@ -1,0 +1,1 @@
+"""The `replay` check: regenerating rows and bases from the checkpoints. It needs torch."""

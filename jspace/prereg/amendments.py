@@ -1,0 +1,77 @@
+"""Amendments: changes of code after sealing, each chained to the one before. No plan changes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from pydantic import Field
+
+from jspace.errors import BadFileError
+from jspace.prereg.attestations import attestation_paths
+from jspace.prereg.plan import Prose
+from jspace.prereg.source import source_faults
+from jspace.storage.documents import Digest, Document, FileEntry, canonical_json, sha256
+from jspace.storage.folder import Folder
+from jspace.storage.hashes import mismatches
+from jspace.storage.values import differences
+from jspace.version import __version__
+
+AMENDMENTS, AMENDMENT = "amendments", "amendment.json"
+MAX_AMENDMENTS = 100
+
+
+class AmendmentDocument(Document):
+    """`amendment.json`, in canonical JSON. Its digest is the SHA-256 of its stored bytes."""
+
+    parent: Digest
+    reason: Prose = Field(max_length=10_000)
+    jspace_version: str
+    files: tuple[FileEntry, ...]
+    # The one source that may run from here on. Null in a comparison, whose `files` are its code.
+    source_digest: Digest | None
+
+
+@dataclass(frozen=True)
+class Amendment:
+    number: int
+    folder: Folder
+    digest: str
+    document: AmendmentDocument
+
+    @property
+    def paths(self) -> list[str]:
+        """Its files, from the seal's folder, with `amendment.json` last."""
+        own = [*(entry.path for entry in self.document.files), *attestation_paths(self.folder)]
+        return [f"{AMENDMENTS}/{self.number}/{path}" for path in (*own, AMENDMENT)]
+
+    def faults(self, parent: str) -> list[BadFileError]:
+        document = self.document
+        broken = differences(parent, document.parent, "parent")
+        faults = [self.folder.fault(AMENDMENT, problem) for problem in broken]
+        faults += mismatches(self.folder, document.files)
+        if document.source_digest is not None:
+            faults += source_faults(self.folder, document.source_digest)
+        return faults
+
+
+def read_amendments(seal: Folder) -> tuple[Amendment, ...]:
+    found = []
+    for number in range(1, MAX_AMENDMENTS + 1):
+        if not (folder := seal.within(f"{AMENDMENTS}/{number}")).exists(AMENDMENT):
+            break
+        folder.require_known(AMENDMENT)
+        document = folder.document(AMENDMENT, AmendmentDocument)
+        found.append(Amendment(number, folder, sha256(folder.read(AMENDMENT)), document))
+    return tuple(found)
+
+
+def amendment_files(
+    parent: str, reason: str, files: Mapping[str, bytes], source: str | None
+) -> dict[str, bytes]:
+    document = AmendmentDocument(
+        parent=parent,
+        reason=reason,
+        jspace_version=__version__,
+        files=FileEntry.of_all(files),
+        source_digest=source,
+    )
+    return {**files, AMENDMENT: canonical_json(document.model_dump())}

@@ -1,0 +1,166 @@
+import shutil
+import subprocess
+
+import pytest
+
+import jspace
+from support import comparisons
+from support.authority import Authority, serving
+from support.commands import run
+from support.forging import assert_caught, assert_finding, check, editing, entry, reseal
+
+pytestmark = pytest.mark.skipif(
+    not (shutil.which("ssh-keygen") and shutil.which("openssl")), reason="needs OpenSSH and OpenSSL"
+)
+SEAL, AMENDMENT = "prereg/seal.json", "prereg/amendments/1/amendment.json"
+
+
+@pytest.fixture(autouse=True)
+def _setting(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    (tmp_path / "train.py").write_text("rate = 1\n")
+    comparisons.seal(tmp_path, files=["train.py"])
+
+
+@pytest.fixture
+def authority(tmp_path_factory):
+    return Authority(tmp_path_factory.mktemp("authority"))
+
+
+def key(folder, name="key", kind="ed25519"):
+    subprocess.run(["ssh-keygen", "-q", "-t", kind, "-N", "", "-f", folder / name], check=True)
+    return folder / name
+
+
+def signers(key, start="author"):
+    path = key.with_suffix(".allowed")
+    path.write_text(f"# trusted\n\n{start} {key.with_suffix('.pub').read_text()}")
+    return path
+
+
+def record(folder):
+    return comparisons.record(folder / "seal", folder, comparisons.rows()).path
+
+
+def test_the_expected_digest(tmp_path):
+    results = record(tmp_path)
+    digest = entry(results, SEAL)["sha256"]
+    audit = jspace.verify(results, expect_seal=f" {digest.upper()}\n")
+    assert audit.verdict_line == "VERIFIED"
+    assert (
+        "not checked: its signatures and timestamps"
+        in check(audit, "registration").notes[-1].message
+    )
+    assert_finding(jspace.verify(results, expect_seal="0" * 64), "registration", SEAL, digest)
+    assert run("verify", results, "--expect-seal", digest[:12]).exit_code == 2
+
+
+@pytest.mark.parametrize("kind", ["ed25519", "rsa"])
+def test_a_signature_verifies_here_and_with_ssh_keygen(tmp_path, kind):
+    ours = key(tmp_path, kind=kind)
+    jspace.seal("plan.toml", "seal", sign=ours)
+    results = record(tmp_path)
+    allowed = signers(ours, 'author namespaces="git,jspace-seal"')
+    assert (
+        "signed by author"
+        in check(jspace.verify(results, signers=allowed), "registration").notes[0].message
+    )
+    [signature] = results.glob("prereg/attestations/*.sig")
+    command = ["ssh-keygen", "-Y", "verify", "-n", "jspace-seal", "-I", "author", "-f", allowed]
+    subprocess.run([*command, "-s", signature], input=(results / SEAL).read_bytes(), check=True)
+
+    for stranger in (signers(key(tmp_path, "other")), signers(ours, 'author namespaces="git"')):
+        assert_finding(jspace.verify(results, signers=stranger), "registration", SEAL, "no trusted")
+
+
+def test_a_signature_for_another_purpose_does_not_count(tmp_path):
+    ours = key(tmp_path)
+    subprocess.run(
+        ["ssh-keygen", "-Y", "sign", "-n", "git", "-f", ours, "seal/seal.json"], check=True
+    )
+    (tmp_path / "seal/attestations").mkdir()
+    shutil.move("seal/seal.json.sig", "seal/attestations")
+    audit = jspace.verify(record(tmp_path), signers=signers(ours))
+    assert_finding(audit, "registration", "prereg/attestations/seal.json.sig", "not a valid")
+
+
+def test_a_key_that_could_not_be_verified_is_refused_at_signing(tmp_path):
+    ours = key(tmp_path, kind="ecdsa")
+    with pytest.raises(jspace.InputError, match="only Ed25519 and RSA"):
+        jspace.seal("plan.toml", "seal", sign=ours)
+    assert not (tmp_path / "seal/attestations").exists()
+    with pytest.raises(jspace.InputError, match="line 3: only Ed25519 and RSA"):
+        jspace.verify(record(tmp_path), signers=signers(ours))
+
+
+@pytest.mark.parametrize(
+    "start", ["a cert-authority", 'a valid-before="20200101"', 'a namespaces="*,!jspace-seal"', ""]
+)
+def test_a_signers_line_that_would_be_misread_is_refused(tmp_path, start):
+    with pytest.raises(jspace.InputError, match="line 3"):
+        jspace.verify(record(tmp_path), signers=signers(key(tmp_path), start))
+
+
+def test_keys_never_come_from_the_bundle(tmp_path):
+    results = record(tmp_path)
+    with pytest.raises(jspace.InputError, match="came with the bundle"):
+        jspace.verify(results, signers=shutil.copy(signers(key(tmp_path)), results))
+
+
+def test_a_timestamp_holds_only_under_its_root_and_for_its_seal(
+    tmp_path, authority, tmp_path_factory
+):
+    ours = key(tmp_path)
+    with serving(authority.reply) as url:
+        assert (
+            run("prereg", "seal", "-o", "seal", "--sign", ours, "--timestamp", url).exit_code == 0
+        )
+    results = record(tmp_path)
+    audit = jspace.verify(results, tsa_roots=authority.roots)
+    assert "existed by 20" in check(audit, "registration").notes[0].message
+    other = Authority(tmp_path_factory.mktemp("other")).roots
+    assert_finding(jspace.verify(results, tsa_roots=other), "registration", SEAL, "no trusted")
+
+    reseal(results, lambda seal: seal.update(jspace_version="0"))
+    assert_caught(results, "registration", SEAL, "timestamp", tsa_roots=authority.roots)
+    assert_caught(results, "registration", SEAL, "signature", signers=signers(ours))
+
+
+@pytest.mark.parametrize("fault", ["a web page", "another request", "an unsorted chain"])
+def test_an_unusable_reply_is_refused_on_receipt(tmp_path, authority, fault):
+    def reply(query):
+        if fault == "another request":
+            return authority.reply(authority.openssl("ts -query -sha256 -cert -data config"))
+        return authority.reply(query, "-chain root.pem") if "chain" in fault else b"<html>"
+
+    with serving(reply) as url, pytest.raises(jspace.RunError, match="No usable timestamp"):
+        jspace.seal("plan.toml", "seal", timestamp=url)
+    assert not (tmp_path / "seal/attestations").exists()
+
+
+def test_each_amendment_needs_its_own_signature_and_timestamp(tmp_path, authority):
+    ours = key(tmp_path)
+    trust = {"signers": signers(ours), "tsa_roots": authority.roots}
+    amend = ("prereg", "amend", "seal", "--reason", "A typo in the rate.")
+    with serving(authority.reply) as url:
+        jspace.seal("plan.toml", "seal", sign=ours, timestamp=url)
+        assert "nothing to amend" in run(*amend).stderr
+        (tmp_path / "train.py").write_text("rate = 2\n")
+        assert run(*amend).exit_code == 0
+        unsigned = record(tmp_path).rename("unsigned")
+        assert (
+            "already has this amendment" in run(*amend, "--sign", ours, "--timestamp", url).stdout
+        )
+    assert_finding(
+        jspace.verify(unsigned, **trust), "registration", AMENDMENT, "no trusted signature"
+    )
+
+    audit = jspace.verify(results := record(tmp_path), **trust)
+    assert audit.verdict_line == "VERIFIED (amended once)"
+    assert (
+        audit.amendments[0].diff == "=== files/train.py (changed)\n@@ line 1\n-rate = 1\n+rate = 2"
+    )
+    with editing(results / AMENDMENT) as amendment:
+        amendment["reason"] = "Nothing much."
+    assert_caught(results, "registration", AMENDMENT, "no trusted timestamp", **trust)
