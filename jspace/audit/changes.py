@@ -1,6 +1,7 @@
 """What each amendment changed."""
 
 import difflib
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from itertools import takewhile
 from operator import eq
@@ -35,6 +36,11 @@ def changes(seal: Seal, progress: Mapping[int, str]) -> tuple[Change, ...]:
     return tuple(found)
 
 
+def _lines(data: bytes) -> list[str]:
+    # Split as bytes: text also splits at a form feed, which Python source does not.
+    return [line.decode(errors="backslashreplace") for line in data.splitlines()]
+
+
 def _shared(first: list[str], second: list[str]) -> int:
     """How many lines the two begin with in common."""
     return sum(takewhile(bool, map(eq, first, second)))
@@ -52,15 +58,17 @@ class _Differ:
 
     def _hunks(self, old: bytes, new: bytes) -> Iterator[str]:
         if b"\0" in old + new or len(old) + len(new) > 1 << 22:
-            yield "(binary, or too large to show)"
+            yield "(binary, or too large to show: compare the two copies under prereg/)"
             return
-        before, after = (data.decode(errors="backslashreplace").splitlines() for data in (old, new))
+        before, after = (_lines(data) for data in (old, new))
         start = max(_shared(before, after) - _CONTEXT, 0)
         before, after = before[start:], after[start:]
         end = max(_shared(before[::-1], after[::-1]) - _CONTEXT, 0)
         before, after = before[: len(before) - end], after[: len(after) - end]
         if (size := len(before) + len(after)) > min(self.budget, _MAX_FILE_LINES):
-            yield f"({size:,} lines to compare, which is too many to show)"
+            yield "(too long to align: these lines went or came, and others may have moved)"
+            for sign, ours, theirs in (("-", before, after), ("+", after, before)):
+                yield from (sign + line for line in (Counter(ours) - Counter(theirs)).elements())
             return
         self.budget -= size
         for group in difflib.SequenceMatcher(None, before, after).get_grouped_opcodes(_CONTEXT):

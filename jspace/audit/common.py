@@ -8,7 +8,7 @@ from jspace.bundle.results import PREREG, RESOLVED, common_paths
 from jspace.errors import BadFileError, MissingFileError
 from jspace.prereg.seal import PLAN, SEAL, Seal
 from jspace.prereg.source import SOURCE
-from jspace.storage.folder import Folder
+from jspace.storage.folder import GITATTRIBUTES, Folder
 from jspace.storage.hashes import mismatches
 from jspace.storage.values import differences
 
@@ -30,8 +30,10 @@ def integrity(
 
     findings = []
     for mismatch in mismatches(folder, inventory.files):
-        if isinstance(mismatch, MissingFileError) and is_optional(mismatch.path):
-            notes += at(mismatch.path, ["is absent, which is allowed for a checkpoint"])
+        # `cp results/*` leaves the first behind, and it holds no evidence.
+        optional = mismatch.path in (GITATTRIBUTES, f"{PREREG}/{GITATTRIBUTES}")
+        if isinstance(mismatch, MissingFileError) and (optional or is_optional(mismatch.path)):
+            notes += at(mismatch.path, ["is absent, which is allowed"])
         else:
             findings += from_faults(mismatch)
     listed = {INVENTORY, *(entry.path for entry in inventory.files)}

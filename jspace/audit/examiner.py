@@ -8,13 +8,14 @@ from jspace.audit.changes import changes
 from jspace.audit.common import SEAL_PATH, integrity, listing_findings, seal_findings
 from jspace.audit.findings import Check, Finding, at, blocked_by, from_faults
 from jspace.audit.registration import Trust
-from jspace.audit.result import AUDIT_LIMITS, Audit, Chart, Examination, Section
+from jspace.audit.result import AUDIT_LIMITS, Audit, Chart, Examination, ReplayReport, Section
 from jspace.bundle.inventory import INVENTORY, Inventory, contents
 from jspace.bundle.results import PREREG
 from jspace.errors import BadFileError
 from jspace.prereg.plan import Plan
 from jspace.prereg.seal import Seal
 from jspace.stats.contrasts import Contrast, Obstacle, Sample, describe
+from jspace.stats.design import Hypothesis
 from jspace.storage.documents import Document
 from jspace.storage.folder import Folder
 from jspace.storage.values import differences
@@ -53,6 +54,7 @@ class Case(Generic[P]):
     found: dict[str, list[Finding]]
     notes: dict[str, list[Finding]] = field(default_factory=dict)
     progress: dict[int, str] = field(default_factory=dict)  # how far the run had got, by amendment
+    replay: ReplayReport | None = None
 
     def block(self, path: str, *checks: str) -> None:
         """Fail the checks that needed `path`, and have found nothing themselves."""
@@ -69,7 +71,7 @@ class Kind(Generic[P]):
     # Adds its findings to the case. None means that some table is unusable.
     inspect: Callable[[Case[P]], Recomputed | None]
     sealed_paths: Callable[[P, Seal], Sequence[str]]
-    contrast_names: Callable[[P], Sequence[str]]
+    hypotheses: Callable[[P], Sequence[Hypothesis]]
     outside_checks: Callable[[P | None], Sequence[str]]
     owners: Mapping[str, str]  # as `_OWNERS`; the key "" stands for all others
     limits: Sequence[str]
@@ -84,7 +86,6 @@ class Request:
 
     trust: Trust = field(default_factory=Trust)
     checks: Sequence[str] = ()  # the outside checks that the kind has been given the means for
-    replay_seed: int | None = None
 
 
 def examine(folder: Folder, kind: Kind[P], request: Request | None = None) -> Examination:
@@ -105,21 +106,21 @@ def examine(folder: Folder, kind: Kind[P], request: Request | None = None) -> Ex
     checks = [intact]
     for name in (*kind.checks, *_OUTSIDE):
         if name in found:
-            checks.append(Check.of(name, found[name], notes.get(name, ())))
+            omitted = request.trust.omitted if name == "registration" else ()
+            checks.append(Check.of(name, found[name], notes.get(name, ()), omitted))
         elif name == "registration" or name in kind.outside_checks(plan):
             checks.append(Check(name=name, status="not_checked"))
     failed = {check.name for check in checks if check.status == "failed"}
     result = result if failed <= set(_OF_CONCLUSIONS) else None
-    names = kind.contrast_names(plan) if plan else ()
     audit = Audit(
         verdict="FAILED" if failed else "VERIFIED",
         seal=case.seal.digest if case else None,
         claim=kind.claim,
         evidence=result.evidence if result else kind.no_evidence,
         checks=tuple(checks),
-        contrasts=result.contrasts if result else _withheld(names),
+        contrasts=result.contrasts if result else _withheld(kind.hypotheses(plan) if plan else ()),
         amendments=changes(case.seal, case.progress) if case else (),
-        replay_seed=request.replay_seed,
+        replay=case.replay if case else None,
         limits=(*kind.limits, *AUDIT_LIMITS),
     )
     return Examination(audit, plan, *((result.sections, result.charts) if result else ((), tuple)))
@@ -159,6 +160,8 @@ def _compare_conclusions(case: Case[Any], result: Recomputed, owners: Mapping[st
         case.found["completeness"] += listing_findings(case.seal, case.inventory, paths)
 
 
-def _withheld(names: Sequence[str]) -> tuple[Contrast, ...]:
+def _withheld(family: Sequence[Hypothesis]) -> tuple[Contrast, ...]:
     obstacle = Obstacle(cause="audit_failed", seed=None)
-    return tuple(describe(Sample(name, obstacles=(obstacle,))) for name in names)
+    return tuple(
+        describe(Sample(h.name, obstacles=(obstacle,), direction=h.direction)) for h in family
+    )

@@ -21,12 +21,21 @@ class Check(Record):
     status: Literal["passed", "failed", "not_checked"]
     findings: tuple[Finding, ...] = ()
     notes: tuple[Finding, ...] = ()
+    omitted: tuple[str, ...] = ()  # the parts of it that the auditor did not ask for
 
     @classmethod
-    def of(cls, name: str, findings: Iterable[Finding], notes: Iterable[Finding] = ()) -> "Check":
+    def of(
+        cls,
+        name: str,
+        findings: Iterable[Finding],
+        notes: Iterable[Finding] = (),
+        omitted: Iterable[str] = (),
+    ) -> "Check":
         found = tuple(dict.fromkeys(findings))
         status: Literal["passed", "failed"] = "failed" if found else "passed"
-        return cls(name=name, status=status, findings=found, notes=tuple(notes))
+        return cls(
+            name=name, status=status, findings=found, notes=tuple(notes), omitted=tuple(omitted)
+        )
 
 
 def at(path: str, messages: Iterable[str]) -> list[Finding]:

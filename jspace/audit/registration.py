@@ -33,11 +33,12 @@ class Trust:
 
     def check(self, seal: Seal) -> Outcome:
         findings, notes = [], []
-        if self.digest is not None:
+        if self.digest in seal.digests:  # an amendment's digest fixes all that came before it
+            later = len(seal.amendments) - seal.digests.index(self.digest)
+            remark = f"; that does not cover its last {later} amendment(s)" if later else ""
+            notes += at(SEAL_PATH, [f"matches the expected digest{remark}"])
+        elif self.digest is not None:
             findings += at(SEAL_PATH, differences(self.digest, seal.digest, "digest"))
-            if not findings:
-                remark = "; that does not cover its amendments" * bool(seal.amendments)
-                notes += at(SEAL_PATH, [f"has the expected digest{remark}"])
         for folder, name in seal.documents:
             outcomes = []
             if self.signers is not None:
@@ -46,10 +47,12 @@ class Trust:
                 outcomes.append(_attested(folder, name, TIMESTAMP, "timestamp", self._stamped))
             for found, noted in outcomes:
                 findings, notes = findings + found, notes + noted
-        given = {"digest": self.digest, "signatures": self.signers, "timestamps": self.roots}
-        if skipped := [what for what, value in given.items() if value is None]:
-            notes += at(SEAL_PATH, [f"not checked: its {' and '.join(skipped)}"])
         return findings, notes
+
+    @property
+    def omitted(self) -> list[str]:
+        given = {"digest": self.digest, "signatures": self.signers, "timestamps": self.roots}
+        return [what for what, value in given.items() if value is None]
 
     def _signed(self, message: bytes, signature: bytes) -> str:
         key = signing_key(message, signature)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from jspace.audit.findings import Check
+from jspace.audit.findings import Check, Finding, at
 from jspace.prereg.plan import Plan
 from jspace.stats.contrasts import Contrast
 from jspace.storage.documents import Document, Record
@@ -16,6 +16,8 @@ AUDIT_LIMITS = (
     "controls tie.",
     "A hash binds the authors only if its digest is held somewhere else.",
     "A timestamp bounds when the seal existed, and not when the work began.",
+    "That the sealed or amended code is what ran is the authors' word, as is how far a run had got "
+    "at an amendment. An amendment whose digest nobody else holds can be erased.",
     "Nothing shows that this was the only seal, or that its seeds were untried.",
 )
 
@@ -65,6 +67,28 @@ class Change(Record):
     diff: str
 
 
+class ReplayReport(Record):
+    """What replay covered. `sample` is the rows taken from each table, or null for all."""
+
+    sample: int | None
+    seed: int | None
+    rows: int
+    near_ties: int
+    absent_checkpoints: tuple[str, ...]
+
+    def notes(self) -> list[Finding]:
+        lines = [f"{self.rows:,} rows regenerated; {self.near_ties:,} differ only at a near tie"]
+        if self.sample is not None:
+            lines.append(
+                f"sample seed {self.seed}; a forgery of {1 - 0.05 ** (1 / self.sample):.2%} or "
+                "more of one table is caught at least 95% of the time"
+            )
+        absent = (
+            Finding(path=p, message="not replayed: it is absent") for p in self.absent_checkpoints
+        )
+        return [*at(".", lines), *absent]
+
+
 class Audit(Document):
     """What `verify` found. The contrasts and the evidence are the recomputed ones."""
 
@@ -75,7 +99,7 @@ class Audit(Document):
     checks: tuple[Check, ...]
     contrasts: tuple[Contrast, ...]
     amendments: tuple[Change, ...]
-    replay_seed: int | None
+    replay: ReplayReport | None
     limits: tuple[str, ...]
 
     @property
@@ -86,9 +110,17 @@ class Audit(Document):
     def verdict_line(self) -> str:
         count = len(self.amendments)
         remarks = [f"amended {'once' if count == 1 else f'{count} times'}"] if count else []
-        for status, label in (("failed", "failed"), ("not_checked", "not checked")):
-            if names := [check.name for check in self.checks if check.status == status]:
-                remarks.append(f"{label}: {', '.join(names)}")
+        if failed := [check.name for check in self.checks if check.status == "failed"]:
+            remarks.append(f"failed: {', '.join(failed)}")
+        if self.replay and self.replay.absent_checkpoints:
+            remarks.append(f"{len(self.replay.absent_checkpoints)} unit(s) without a checkpoint")
+        unchecked = [
+            name
+            for check in self.checks
+            for name in ([check.name] if check.status == "not_checked" else check.omitted)
+        ]
+        if unchecked:
+            remarks.append(f"not checked: {', '.join(unchecked)}")
         return f"{self.verdict} ({'; '.join(remarks)})" if remarks else self.verdict
 
 

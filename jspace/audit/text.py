@@ -7,7 +7,7 @@ from jspace.audit.findings import Finding
 from jspace.audit.result import Audit, Examination, Section
 from jspace.errors import printable
 from jspace.stats.contrasts import Contrast
-from jspace.stats.design import MAX_SEEDS_SEARCHED, STUDIES, TARGET_POWER, Design, Power
+from jspace.stats.design import MAX_SEEDS_SEARCHED, STUDIES, TARGET_POWER, Design
 
 _SHOWN = 12  # findings or notes of one check
 _DIFF_LINES = 200
@@ -57,21 +57,32 @@ def contrast_section(contrasts: Sequence[Contrast]) -> Section:
         ]:
             lines.append(f"{contrast.name} is not evaluable: {'; '.join(causes)}.")
     columns = ["contrast", "status", "seeds", "effect", "interval", "p", "Holm p", "excluded seeds"]
-    return Section("Contrasts: treatment less the strongest control", columns, rows, lines)
+    return Section(
+        "Contrasts: the treatment's lead over the strongest control", columns, rows, lines
+    )
 
 
-def power_section(design: Design, found: Sequence[Power], effect: float, spread: float) -> Section:
-    unreached = f"not within {MAX_SEEDS_SEARCHED}"
+def power_section(design: Design, effect: float, spread: float) -> Section:
+    cases = {"the seeds": False} | ({"noise in the items": True} if design.has_items else {})
+    rows = [
+        [name, cause, f"{power:.2f}", str(needed or f"not within {MAX_SEEDS_SEARCHED}")]
+        for cause, item_noise in cases.items()
+        for name, power, needed in design.power(effect, spread, item_noise)
+    ]
+    lines = [
+        f"From {STUDIES:,} simulated studies with normal effects, in which the other contrasts "
+        "show nothing. No number of seeds makes up for an effect below minimum_effect."
+    ]
+    if design.has_items:
+        lines.append(
+            "Most studies lie between the two cases. An effect that differs between items in the "
+            "same way for all seeds would lower both."
+        )
     return Section(
         f"Power with {design.seeds} seeds, for an effect of {effect:g} and a spread of {spread:g}",
-        ["contrast", "power", f"seeds for {TARGET_POWER:.0%}"],
-        [[each.name, f"{each.power:.2f}", str(each.seeds_needed or unreached)] for each in found],
-        [
-            f"From {STUDIES:,} simulated studies with normal seed effects, in which the other "
-            "contrasts show nothing. Spread between clusters, and excluded seeds, would lower it. "
-            "A positive effect is one in the registered direction; no number of seeds makes up "
-            "for an effect below minimum_effect."
-        ],
+        ["contrast", "if the spread is from", "power", f"seeds for {TARGET_POWER:.0%}"],
+        rows,
+        lines,
     )
 
 

@@ -13,6 +13,7 @@ from jspace.comparison.coverage import Coverage
 from jspace.comparison.records import Mean, Summary
 from jspace.stats.contrasts import Obstacle, Sample, SeedSample, evaluate
 from jspace.stats.stream import Floats
+from jspace.storage.documents import sha256
 
 # Enough digits to add any doubles without rounding.
 _EXACT = decimal.Context(prec=1_000, traps=[decimal.Inexact])
@@ -28,6 +29,7 @@ def summarize(seal: str, coverage: Coverage) -> Summary:
         contrasts=evaluate(list(_samples(coverage)), plan.design.rules),
         means=tuple(_means(coverage)),
         lost=tuple(coverage.lost),
+        identical_seeds=_identical_seeds(coverage),
         exploratory_columns=tuple(sorted(set(rows.columns) - {*plan.keys, *plan.metrics})),
         exploratory_conditions=tuple(
             sorted(set(rows["condition"].unique()) - set(plan.conditions))
@@ -70,8 +72,21 @@ def _samples(coverage: Coverage) -> Iterator[Sample]:
             seeds,
             contrast.minimum_effect,
             obstacles=tuple(Obstacle(cause="lost_run", seed=seed) for seed in lost),
-            two_sided=contrast.direction == "two-sided",
+            direction=contrast.direction,
         )
+
+
+def _identical_seeds(coverage: Coverage) -> tuple[int, ...]:
+    """Seeds with the very values of another, as when the code never applies its seed."""
+    grids = [coverage.values(metric) for metric in coverage.plan.metrics]
+    groups: dict[str, list[int]] = {}
+    for index, seed in enumerate(coverage.plan.seeds):
+        if not np.isnan(values := np.stack([grid[index] for grid in grids])).all():
+            groups.setdefault(sha256(values.tobytes()), []).append(seed)
+    # With one number to a run, two honest seeds often agree.
+    if coverage.items is None and len(groups) > 1:
+        return ()
+    return tuple(seed for group in groups.values() if len(group) > 1 for seed in group)
 
 
 def _means(coverage: Coverage) -> Iterator[Mean]:

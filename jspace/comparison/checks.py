@@ -13,7 +13,7 @@ from jspace.comparison.analysis import summarize
 from jspace.comparison.coverage import Coverage
 from jspace.comparison.plan import ComparisonPlan
 from jspace.comparison.records import ITEM_LIST, ITEMS, MEASUREMENTS, RECORD, Recording, Summary
-from jspace.comparison.report import LIMITS, sections
+from jspace.comparison.report import LIMITS, sections, warnings
 from jspace.comparison.sealing import sealed_paths, size_problems, typed_items_path
 from jspace.comparison.values import join_files, parse_items, parse_measurements
 from jspace.errors import BadFileError, MalformedError, MissingFileError
@@ -53,7 +53,7 @@ def inspect(case: Case[ComparisonPlan]) -> Recomputed | None:
         return None
 
     summary = summarize(case.seal.digest, coverage)
-    case.notes["completeness"] = at(MEASUREMENTS, _twin_seeds(coverage))
+    case.notes["completeness"] = at(MEASUREMENTS, warnings(summary))
     paths = [RECORD, MEASUREMENTS, *recording.originals]
     return Recomputed(paths, {SUMMARY: summary}, summary.contrasts, None, sections(plan, summary))
 
@@ -63,7 +63,7 @@ COMPARISON = Kind(
     checks=("seal", "completeness", "schemas", *_OF_ROWS),
     inspect=inspect,
     sealed_paths=sealed_paths,
-    contrast_names=lambda plan: [contrast.name for contrast in plan.contrasts],
+    hypotheses=lambda plan: plan.design.hypotheses,
     outside_checks=lambda plan: (),
     owners={"": "statistics"},
     limits=LIMITS,
@@ -109,15 +109,3 @@ def _original_findings(
         expected = expected.sort_values(list(plan.keys), kind="stable")
         problems = list(value_problems(rows, expected, plan.keys, tolerance=0))
     yield from at(MEASUREMENTS, (f"differs from the originals: {each}" for each in problems))
-
-
-def _twin_seeds(coverage: Coverage) -> Iterator[str]:
-    """Honest runs can agree on every item, as when the seed changes nothing, so this only notes."""
-    if coverage.items is None or coverage.lost:
-        return
-    grids = [coverage.values(metric) for metric in coverage.plan.metrics]
-    first: dict[int, int] = {}
-    for index, seed in enumerate(coverage.plan.seeds):
-        twin = first.setdefault(hash(tuple(grid[index].tobytes() for grid in grids)), seed)
-        if twin != seed:
-            yield f"seed {seed} has the same value as seed {twin} on every item"

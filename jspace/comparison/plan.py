@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from jspace.prereg.plan import Distinct, Plan
-from jspace.stats.contrasts import Alpha, Confidence, Inference, Resamples
+from jspace.stats.contrasts import Alpha, Confidence, Direction, Inference, Resamples
 from jspace.stats.design import Design, Hypothesis
 from jspace.storage.documents import Record, Seed
 
@@ -34,7 +34,7 @@ class ContrastPlan(Record):
     metric: Name
     treatment: Name
     controls: Annotated[tuple[Name, ...], Field(min_length=1, max_length=100), Distinct]
-    direction: Literal["greater", "less", "two-sided"]
+    direction: Direction
     minimum_effect: float = Field(default=0.0, ge=0, le=1e15)
 
     @property
@@ -88,11 +88,10 @@ class ComparisonPlan(Plan):
     @property
     def design(self) -> Design:
         hypotheses = tuple(
-            Hypothesis(each.name, each.minimum_effect, each.direction == "two-sided")
-            for each in self.contrasts
+            Hypothesis(each.name, each.minimum_effect, each.direction) for each in self.contrasts
         )
         rules = Inference(**self.model_dump(include=set(Inference.model_fields)))
-        return Design(len(self.seeds), hypotheses, rules)
+        return Design(len(self.seeds), hypotheses, rules, self.items is not None)
 
     @model_validator(mode="after")
     def _testable(self) -> Self:

@@ -86,5 +86,6 @@ class Summary(Document):
     contrasts: tuple[Contrast, ...]
     means: tuple[Mean, ...]
     lost: tuple[LostRun, ...]
+    identical_seeds: tuple[int, ...]
     exploratory_columns: tuple[str, ...]
     exploratory_conditions: tuple[str, ...]

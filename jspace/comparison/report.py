@@ -1,5 +1,7 @@
 """A comparison's sections of a report."""
 
+from collections.abc import Iterator
+
 from jspace.audit.result import Section
 from jspace.comparison.plan import ComparisonPlan, ContrastPlan
 from jspace.comparison.records import Summary
@@ -21,6 +23,11 @@ def in_words(contrast: ContrastPlan) -> str:
     return f"{contrast.name}: {contrast.metric} {relation}{margin}{remark}"
 
 
+def warnings(summary: Summary) -> Iterator[str]:
+    if seeds := ", ".join(map(str, summary.identical_seeds)):
+        yield f"Seeds {seeds} have identical values. If the seed changed nothing, they are one run."
+
+
 def sections(plan: ComparisonPlan, summary: Summary) -> list[Section]:
     means = [
         [m.metric, m.condition, f"{m.rows:,}", f"{m.mean:.6g}", "exploratory" * m.exploratory]
@@ -28,7 +35,9 @@ def sections(plan: ComparisonPlan, summary: Summary) -> list[Section]:
     ]
     found = [
         Section("Registered contrasts", lines=list(map(in_words, plan.contrasts))),
-        Section("Means", ["metric", "condition", "rows", "mean", ""], means),
+        Section(
+            "Means", ["metric", "condition", "rows", "mean", ""], means, list(warnings(summary))
+        ),
     ]
     if summary.lost:
         lost = [[str(run.seed), run.condition, run.reason] for run in summary.lost]

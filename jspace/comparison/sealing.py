@@ -1,7 +1,7 @@
 """Sealing a comparison with its item list and its files."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from importlib import resources
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
@@ -44,10 +44,16 @@ def prepare(typed: TypedPlan, base: Path) -> tuple[ComparisonPlan, dict[str, byt
     return plan, files
 
 
-def design_notes(plan: ComparisonPlan) -> list[str]:
+def design_notes(plan: ComparisonPlan, files: Mapping[str, bytes]) -> list[str]:
+    listed = "none, so each run has one row"
+    if plan.items is not None:
+        items = ITEM_LIST.decode(files[ITEMS])
+        listed = f"{len(items):,}, in {items['cluster_id'].nunique():,} cluster(s) by cluster_id"
     seeds, conditions = len(plan.seeds), len(plan.conditions)
     return [
         f"Runs: {seeds * conditions} ({seeds} seeds x {conditions} conditions)",
+        f"Items: {listed}",
+        f"Files: {sum(path.startswith(f'{FILES}/') for path in files)}",
         f"Columns to record: {', '.join([*plan.keys, *plan.metrics])}",
         *map(in_words, plan.contrasts),
         plan.design.describe_smallest_p(),

@@ -4,7 +4,6 @@ import csv
 import io
 import json
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -13,9 +12,11 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from jspace.comparison.plan import column_name
 from jspace.errors import InputError, MalformedError
+from jspace.storage.documents import unique_keys
 from jspace.storage.folder import MAX_BYTES
 from jspace.storage.parquet import MAX_CELLS, MAX_ROWS, read_parquet
 
@@ -35,7 +36,8 @@ class Sheet:
     """Trimmed text cells, with "" for an empty one. The index counts lines, or Parquet's rows."""
 
     cells: pd.DataFrame
-    unit: str = "line"
+    unit: str
+    delimiter: str | None
 
     def refuse(self, wrong: "pd.Series[bool]", column: str, problem: str) -> None:
         """Raise if any row is wrong, naming the first."""
@@ -60,10 +62,10 @@ def read_file(path: Path) -> bytes:
 
 def read_sheet(name: str, data: bytes, required: Sequence[str]) -> Sheet:
     """The rows that are not blank, under their columns' plain names."""
-    suffix, unit = PurePath(name).suffix.lower(), "line"
+    suffix, unit, delimiter = PurePath(name).suffix.lower(), "line", None
     try:
         if suffix in _DELIMITED:
-            cells = _delimited(data, required)
+            cells, delimiter = _delimited(data, required)
         elif suffix in _JSON:
             cells = _json_lines(data)
         elif suffix in _PARQUET:
@@ -86,14 +88,14 @@ def read_sheet(name: str, data: bytes, required: Sequence[str]) -> Sheet:
     if missing := [column for column in required if column not in kept]:
         raise MalformedError(f"has no column {', '.join(missing)}; it has {list(kept)}")
     frame = pd.DataFrame(kept)
-    return Sheet(frame[(frame != "").any(axis=1)], unit)
+    return Sheet(frame[(frame != "").any(axis=1)], unit, delimiter)
 
 
 def _text(data: bytes) -> io.TextIOWrapper:
     return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", newline="")
 
 
-def _delimited(data: bytes, required: Sequence[str]) -> pd.DataFrame:
+def _delimited(data: bytes, required: Sequence[str]) -> tuple[pd.DataFrame, str]:
     # The header is the line that names the most required columns, under any delimiter.
     top = list(islice(_text(data), _HEADER_WITHIN))
     best, first, delimiter = (0, 0), 0, ","
@@ -106,6 +108,18 @@ def _delimited(data: bytes, required: Sequence[str]) -> pd.DataFrame:
     if not best[0]:
         found = f"its first line is {top[0][:80]!r}" if top else "it is empty"
         raise MalformedError(f"has no header line that names {', '.join(required)}; {found}")
+
+    for number, line in enumerate(top[:first], 1):
+        cells = line.strip("\r\n").split(delimiter)
+        filled = sum(bool(cell.strip(' "')) for cell in cells)
+        if (
+            len(cells) >= best[1]
+            and filled >= min(best[1], 2)
+            and not line.startswith(("#", "sep="))
+        ):
+            raise MalformedError(
+                f"line {number}: {line.strip()[:80]!r} looks like data, above the header"
+            )
 
     reader = csv.reader(
         islice(_text(data), first, None), delimiter=delimiter, skipinitialspace=True, strict=True
@@ -126,27 +140,22 @@ def _delimited(data: bytes, required: Sequence[str]) -> pd.DataFrame:
                         f"quote any value that holds {delimiter!r}"
                     )
                 cells = (cells + [""] * width)[:width]
-            if cells != header:  # files that were joined end to end repeat it
+            # Files that were joined end to end repeat the header, and its byte-order mark.
+            if cells[-1] != header[-1] or [c.strip('\ufeff"') for c in cells] != header:
                 yield first + reader.line_num, cells
 
     try:
         header = next(reader)
         _limit_columns(len(header))
-        return _frame(rows(header), header)
+        return _frame(rows(header), header), delimiter
     except csv.Error as error:
         raise MalformedError(f"line {first + reader.line_num}: {error}") from None
 
 
 def _json_lines(data: bytes) -> pd.DataFrame:
-    def cells(pairs: list[tuple[str, Any]]) -> dict[str, str]:
-        row = {key: value if isinstance(value, str) else _spell(value) for key, value in pairs}
-        if len(row) < len(pairs):
-            raise ValueError(f"{Counter(k for k, _ in pairs).most_common(1)[0][0]!r} is repeated")
-        return row
-
     # Numbers keep their spelling, so that they are read by the same rules as in any other file.
     parser = json.JSONDecoder(
-        object_pairs_hook=cells, parse_float=str, parse_int=str, parse_constant=str
+        object_pairs_hook=unique_keys, parse_float=str, parse_int=str, parse_constant=str
     )
     keys: set[str] = set()
 
@@ -162,6 +171,9 @@ def _json_lines(data: bytes) -> pd.DataFrame:
                     ) from None
                 if not isinstance(row, dict):
                     raise MalformedError(f"line {number}: is not one JSON object")
+                for key in [key for key, value in row.items() if not isinstance(value, str)]:
+                    nested = isinstance(row[key], dict | list)
+                    row[key] = _spell(json.loads(line)[key] if nested else row[key])
                 keys.update(row)
                 _limit_columns(len(keys))
                 yield number, row
@@ -175,14 +187,19 @@ def _parquet(data: bytes) -> pd.DataFrame:
     columns = []
     for column in table.columns:
         try:
-            columns.append(column.cast(pa.string()))
+            text = column.cast(pa.string())
         except pa.ArrowException:  # lists, structs and bytes, which can only be exploratory
-            columns.append(pa.array(map(_spell, column.to_pylist()), pa.string()))
+            text = pa.array(map(_spell, column.to_pylist()), pa.string())
+        if pa.types.is_duration(column.type):  # or its ticks would pass for a number
+            text = pc.binary_join_element_wise(text, column.type.unit, " ")
+        columns.append(text)
     frame: pd.DataFrame = pa.table(columns, table.column_names).to_pandas()
     return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
 
 
 def _spell(value: Any) -> str:
+    if isinstance(value, bool):
+        return "true" if value else "false"
     return "" if value is None else json.dumps(value, default=str)
 
 

@@ -13,7 +13,7 @@ from jspace.storage.parquet import MAX_CELLS
 
 _NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
 _DECIMAL_COMMA = r"[+-]?[0-9]*,[0-9]+([eE][+-]?[0-9]+)?"
-_THOUSANDS = r"[+-]?[1-9][0-9]{0,2},[0-9]{3}"
+_THOUSANDS = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
 # How pandas, R and spreadsheets write a value that is not there.
 _NO_VALUE = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none")
 
@@ -80,9 +80,14 @@ def _numbers(sheet: Sheet, column: str) -> np.ndarray:
         if text.str.contains(".", regex=False).any():
             sheet.refuse(commas, column, "has a comma, and other values have a decimal point")
         if text[commas].str.fullmatch(_THOUSANDS).all():
-            problem = "may have a decimal comma or a thousands separator; write it with neither"
+            problem = "may have a decimal comma or a thousands separator; write 1.25 or 1250"
             sheet.refuse(commas, column, problem)
         text = text.mask(commas, text.str.replace(",", "."))
+    dotted = text.str.contains(".", regex=False) & ~commas
+    # Where semicolons are the custom, so is 1.250 for a thousand and a quarter.
+    if sheet.delimiter == ";" and text[dotted].str.fullmatch(_THOUSANDS).all():
+        problem = "may have a decimal point or a thousands separator; delimit the file with commas"
+        sheet.refuse(dotted, column, problem)
     unreadable = ~(absent | boolean | text.str.fullmatch(_NUMBER))
     sheet.refuse(unreadable, column, "is not a plain number, true or false")
 

@@ -14,6 +14,7 @@ from jspace.stats.significance import holm, sign_flip
 from jspace.stats.stream import Floats, Stream
 from jspace.storage.documents import Record, Seed
 
+Direction = Literal["greater", "less", "two-sided"]
 Status = Literal["SUPPORTED", "NOT_SUPPORTED", "NOT_EVALUABLE", "DESCRIPTIVE"]
 Alpha = Annotated[float, Field(gt=0, lt=1)]
 Confidence = Annotated[float, Field(ge=0.5, lt=1)]
@@ -40,6 +41,7 @@ class Contrast(Record):
     """The result of one registered comparison of a treatment with its strongest control."""
 
     name: str
+    direction: Direction  # under `less`, a positive effect is a fall in the metric
     status: Status
     seed_effects: dict[str, float]
     mean_effect: float | None
@@ -73,7 +75,7 @@ class Sample:
     minimum_effect: float = 0.0
     excluded_seeds: tuple[int, ...] = ()
     obstacles: tuple[Obstacle, ...] = ()
-    two_sided: bool = False
+    direction: Direction = "greater"  # for `less`, the measurements are already negated
 
     @cached_property
     def effects(self) -> dict[int, Fraction]:
@@ -84,9 +86,9 @@ class Sample:
         return sum(self.effects.values(), Fraction(0)) / len(self.seeds)
 
     @property
-    def direction(self) -> int:
+    def side(self) -> int:
         """The side that is tested. A two-sided test takes the observed one, and doubles its p."""
-        return -1 if self.two_sided and self.mean_effect < 0 else 1
+        return -1 if self.direction == "two-sided" and self.mean_effect < 0 else 1
 
 
 def as_typed(value: float) -> Fraction:
@@ -98,6 +100,7 @@ def describe(sample: Sample) -> Contrast:
     """The effects alone, with no test."""
     return Contrast(
         name=sample.name,
+        direction=sample.direction,
         status="NOT_EVALUABLE" if sample.obstacles else "DESCRIPTIVE",
         seed_effects={str(seed): float(effect) for seed, effect in sample.effects.items()},
         mean_effect=None if sample.obstacles else float(sample.mean_effect),
@@ -122,10 +125,10 @@ def evaluate(family: Sequence[Sample], rules: Inference) -> tuple[Contrast, ...]
 def _p_value(sample: Sample, rules: Inference) -> Fraction:
     if sample.obstacles:
         return Fraction(1)
-    sign = sample.direction
+    sign = sample.side
     effects = [sign * effect for effect in sample.effects.values()]
     p = sign_flip(effects, rules.resamples, Stream("signs", rules.random_seed))
-    return min(2 * p, Fraction(1)) if sample.two_sided else p
+    return min(2 * p, Fraction(1)) if sample.direction == "two-sided" else p
 
 
 def _decide(sample: Sample, p: Fraction, adjusted: Fraction, rules: Inference) -> Contrast:
@@ -142,7 +145,7 @@ def _decide(sample: Sample, p: Fraction, adjusted: Fraction, rules: Inference) -
             Stream("bootstrap", rules.random_seed),
         )
         result |= {"ci_low": low, "ci_high": high}
-        sign = sample.direction
+        sign = sample.side
         large = sign * sample.mean_effect >= as_typed(sample.minimum_effect)
         if adjusted <= as_typed(rules.alpha) and large and min(sign * low, sign * high) > 0:
             result["status"] = "SUPPORTED"

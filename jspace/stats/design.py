@@ -10,20 +10,29 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from jspace.stats.contrasts import Inference, Obstacle, Sample, SeedSample, as_typed, evaluate
-from jspace.stats.significance import smallest_p
-from jspace.stats.stream import Stream
+from jspace.stats.contrasts import (
+    Direction,
+    Inference,
+    Obstacle,
+    Sample,
+    SeedSample,
+    as_typed,
+    evaluate,
+)
+from jspace.stats.significance import MAX_EXACT_SEEDS, smallest_p
+from jspace.stats.stream import Stream, grid
 
 TARGET_POWER = 0.8
 STUDIES = 1_000  # simulated for each figure, which gives a standard error of at most 0.016
 MAX_SEEDS_SEARCHED = 200
+_CLUSTERS = 32  # stands for any large number, as power barely depends on it at a given spread
 _RESAMPLES = 1_000  # enough to simulate with, unless alpha is very small
 
 
 class Hypothesis(NamedTuple):
     name: str
     minimum_effect: float
-    two_sided: bool = False
+    direction: Direction = "greater"
 
 
 class Power(NamedTuple):
@@ -37,11 +46,12 @@ class Design:
     seeds: int
     hypotheses: tuple[Hypothesis, ...]
     rules: Inference
+    has_items: bool
 
     @property
     def smallest_p(self) -> Fraction:
         """The best that the least favoured contrast can do."""
-        sides = 2 if any(each.two_sided for each in self.hypotheses) else 1
+        sides = 2 if any(each.direction == "two-sided" for each in self.hypotheses) else 1
         return sides * smallest_p(self.seeds, self.rules.resamples)
 
     def describe_smallest_p(self) -> str:
@@ -54,29 +64,32 @@ class Design:
 
     def require_power_to_reject(self) -> None:
         if not self.can_reject:
+            remedy = "seeds" if self.seeds <= MAX_EXACT_SEEDS else "resamples"
             raise ValueError(
                 f"this design can never reject: with {self.seeds} seed(s) the smallest p is "
                 f"{self.smallest_p}, and Holm multiplies it by {len(self.hypotheses)} contrast(s), "
-                f"which exceeds alpha = {self.rules.alpha}. Register more seeds"
+                f"which exceeds alpha = {self.rules.alpha}. Register more {remedy}"
             )
 
-    def power(self, effect: float, spread: float) -> list[Power]:
+    def power(self, effect: float, spread: float, item_noise: bool = False) -> list[Power]:
         """How often each contrast is supported when seed effects are normal(effect, spread).
 
         The studies go through the registered analysis itself. The other contrasts are taken to
-        show nothing, which is Holm's worst case.
+        show nothing, which is Holm's worst case. With `item_noise`, the spread comes from noise in
+        each seed's items, and not from the seeds. The interval resamples both, so that costs power.
         """
-        simulate = cache(lambda rule, seeds: self._simulate(rule, seeds, effect, spread))
+        clusters = _CLUSTERS if item_noise else 1
+        simulate = cache(lambda rule, seeds: self._simulate(rule, seeds, effect, spread, clusters))
         found = []
         for hypothesis in self.hypotheses:
             rule = hypothesis._replace(name="")
-            size = abs(effect) if rule.two_sided else effect
+            size = abs(effect) if rule.direction == "two-sided" else effect
             needed = None
             # With spread, an effect at the minimum clears it only half of the time.
             if size > rule.minimum_effect or (size == rule.minimum_effect > 0 == spread):
                 needed = _least(
                     lambda n, rule=rule: simulate(rule, n) >= TARGET_POWER,  # type: ignore[misc]
-                    self._normal_guess(spread / size),
+                    self._normal_guess(spread / size * (1.6 if item_noise else 1)),
                 )
             found.append(Power(hypothesis.name, simulate(rule, self.seeds), needed))
         return found
@@ -85,7 +98,9 @@ class Design:
         z = float(ndtri(1 - self.rules.alpha / len(self.hypotheses)) + ndtri(TARGET_POWER))
         return math.ceil(min(min(z * noise, 1e3) ** 2 + 4, MAX_SEEDS_SEARCHED))
 
-    def _simulate(self, rule: Hypothesis, seeds: int, effect: float, spread: float) -> float:
+    def _simulate(
+        self, rule: Hypothesis, seeds: int, effect: float, spread: float, clusters: int
+    ) -> float:
         count = len(self.hypotheses)
         enough = max(_RESAMPLES, math.ceil(10 * count / self.rules.alpha))
         rules = self.rules.model_copy(update={"resamples": min(self.rules.resamples, enough)})
@@ -93,14 +108,15 @@ class Design:
         supported = 0
         for study in range(STUDIES):
             # A study keeps its first seeds as more are added, which smooths the search.
-            effects = effect + spread * Stream("power", study).normal(np.arange(seeds))
+            noise = Stream("power", study).normal(grid(np.arange(seeds), clusters))
+            totals = np.stack([effect + spread * math.sqrt(clusters) * noise, 0 * noise], axis=1)
             samples = {
-                seed: SeedSample(
-                    [as_typed(value), Fraction(0)], np.array([[value], [0]]), np.ones(1)
+                seed: SeedSample([as_typed(mean), Fraction(0)], totals[seed], np.ones(clusters))
+                for seed, mean in enumerate(
+                    (effect + spread * noise.sum(1) / clusters**0.5).tolist()
                 )
-                for seed, value in enumerate(effects.tolist())
             }
-            sample = Sample("", samples, rule.minimum_effect, two_sided=rule.two_sided)
+            sample = Sample("", samples, rule.minimum_effect, direction=rule.direction)
             supported += evaluate([sample, *others], rules)[0].status == "SUPPORTED"
         return supported / STUDIES
 

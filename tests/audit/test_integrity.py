@@ -36,6 +36,7 @@ def test_litter_and_absent_checkpoints_are_only_noted(bundle):
     checkpoints = {
         p.relative_to(bundle).as_posix() for p in bundle.glob("training/*/*/checkpoints/*")
     }
+    checkpoints.add(".gitattributes")
     for path in checkpoints:
         (bundle / path).unlink()
     audit = jspace.verify(bundle)

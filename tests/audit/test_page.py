@@ -70,7 +70,7 @@ def test_text_from_a_bundle_stays_text(tmp_path):
 
 def test_the_report_cannot_go_into_the_bundle_or_over_another_file(bundle, tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
-    for target in (bundle / "audit.html", tmp_path / "notes.txt"):
+    for target in (bundle / "audit.html", tmp_path / "notes.txt", tmp_path / "notes.txt/a.html"):
         assert run("verify", bundle, "--report", target).exit_code == 2
     assert not (bundle / "audit.html").exists()
     assert (tmp_path / "notes.txt").read_text() == "mine"

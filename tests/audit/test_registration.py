@@ -47,11 +47,7 @@ def test_the_expected_digest(tmp_path):
     results = record(tmp_path)
     digest = entry(results, SEAL)["sha256"]
     audit = jspace.verify(results, expect_seal=f" {digest.upper()}\n")
-    assert audit.verdict_line == "VERIFIED"
-    assert (
-        "not checked: its signatures and timestamps"
-        in check(audit, "registration").notes[-1].message
-    )
+    assert audit.verdict_line == "VERIFIED (not checked: signatures, timestamps)"
     assert_finding(jspace.verify(results, expect_seal="0" * 64), "registration", SEAL, digest)
     assert run("verify", results, "--expect-seal", digest[:12]).exit_code == 2
 
@@ -113,9 +109,7 @@ def test_a_timestamp_holds_only_under_its_root_and_for_its_seal(
 ):
     ours = key(tmp_path)
     with serving(authority.reply) as url:
-        assert (
-            run("prereg", "seal", "-o", "seal", "--sign", ours, "--timestamp", url).exit_code == 0
-        )
+        assert run("prereg", "attest", "seal", "--sign", ours, "--timestamp", url).exit_code == 0
     results = record(tmp_path)
     audit = jspace.verify(results, tsa_roots=authority.roots)
     assert "existed by 20" in check(audit, "registration").notes[0].message
@@ -139,6 +133,13 @@ def test_an_unusable_reply_is_refused_on_receipt(tmp_path, authority, fault):
     assert not (tmp_path / "seal/attestations").exists()
 
 
+def test_a_comparison_is_amended_only_from_its_plans_folder(tmp_path, monkeypatch):
+    (tmp_path / "other").mkdir()
+    (tmp_path / "other/train.py").write_text("unrelated")
+    monkeypatch.chdir(tmp_path / "other")
+    assert "folder of the plan" in run("prereg", "amend", "../seal", "--reason", "x").stderr
+
+
 def test_each_amendment_needs_its_own_signature_and_timestamp(tmp_path, authority):
     ours = key(tmp_path)
     trust = {"signers": signers(ours), "tsa_roots": authority.roots}
@@ -156,7 +157,9 @@ def test_each_amendment_needs_its_own_signature_and_timestamp(tmp_path, authorit
         jspace.verify(unsigned, **trust), "registration", AMENDMENT, "no trusted signature"
     )
 
-    audit = jspace.verify(results := record(tmp_path), **trust)
+    audit = jspace.verify(
+        results := record(tmp_path), **trust, expect_seal=entry(results, AMENDMENT)["sha256"]
+    )
     assert audit.verdict_line == "VERIFIED (amended once)"
     assert (
         audit.amendments[0].diff == "=== files/train.py (changed)\n@@ line 1\n-rate = 1\n+rate = 2"

@@ -25,7 +25,7 @@ SAME = {
     "trailing.csv": CLEAN.replace("\n", ",,\n"),
     "index.csv": rows().to_csv(),
     "index twice.csv": rows().rename_axis("Unnamed: 0").reset_index().to_csv(),
-    "joined.csv": CLEAN.replace("\n5,new,007", f"\n{HEADER}\n5,new,007"),
+    "joined.csv": CLEAN.replace("\n5,new,007", f"\n\ufeff{HEADER}\n5,new,007"),
     "float seeds.csv": rows().astype({"seed": float}).to_csv(index=False),
     "shuffled.csv": rows().sample(frac=1, random_state=0).iloc[:, ::-1].to_csv(index=False),
     "lines.jsonl": "\ufeff" + rows().to_json(orient="records", lines=True).replace("\n", "\r\n\n"),
@@ -55,6 +55,14 @@ def test_true_and_false_in_any_spelling(sealed, tmp_path):
     assert record(sealed, tmp_path, flags).contrasts[0].mean_effect == 0.75
 
 
+def test_nested_extras_are_kept_as_json(sealed, tmp_path):
+    lines = rows().assign(config=[{"lr": [0.1, 2]}] * 64).to_json(orient="records", lines=True)
+    stored = pd.read_parquet(
+        record(sealed, tmp_path, lines, "t.jsonl").path / "measurements.parquet"
+    )
+    assert set(stored["config"]) == {'{"lr": [0.1, 2]}'}
+
+
 def third_line(cells):
     return CLEAN.replace("1,new,7,0.375", cells)
 
@@ -76,6 +84,17 @@ def third_line(cells):
         ("t.csv", 'seed,condition,item_id,score\n1,new,7,"1,250"', "thousands separator"),
         ("t.csv", CLEAN.replace("score", "acc"), "has no column score"),
         ("t.csv", CLEAN.replace("item_id", "Seed"), "more than one column named 'seed'"),
+        ("t.csv", "9,new,7,0\n" + CLEAN, "line 1: '9,new,7,0' looks like data"),
+        (
+            "t.csv",
+            "seed;condition;item_id;score\n1;new;7;981\n1;old;7;1.210",
+            "line 3: score '1.210' may",
+        ),
+        (
+            "t.parquet",
+            rows().assign(score=pd.Timedelta(2, "s")).to_parquet(),
+            "row 1 (and 63 more): score",
+        ),
         ("t.csv", BODY, "has no header line"),
         ("t.csv", "", "it is empty"),
         ("t.csv", CLEAN.encode("utf-16"), "save it as UTF-8"),
@@ -83,13 +102,13 @@ def third_line(cells):
         (
             "t.jsonl",
             '\n{"seed": 1, "seed": 2}',
-            "line 2: is not one JSON object: 'seed' is repeated",
+            "line 2: is not one JSON object: the key 'seed' is repeated",
         ),
         ("t.jsonl", "[1]", "line 1: is not one JSON object"),
         ("t.parquet", CLEAN, "not a readable Parquet file"),
         ("t.xlsx", CLEAN, "save it as one of"),
     ],
-    ids=lambda value: value[:25],
+    ids=lambda value: str(value[:25]),
 )
 def test_what_is_ambiguous_is_refused_by_line(sealed, tmp_path, name, content, words):
     with pytest.raises(jspace.InputError) as caught:

@@ -45,6 +45,7 @@ def test_listed_files_are_copied_and_a_change_to_one_is_another_seal(tmp_path):
         ({"items": "item_id\na\nb\na"}, "line 4: item_id 'a' is repeated"),
         ({"items": "item_id,cluster_id\na,"}, "line 2: cluster_id '' is empty"),
         ({"items": "item_id,cluster\na,b"}, "name it cluster_id"),
+        ({"items": "a\nitem_id\nz"}, "looks like data"),
         ({"items": "item_id"}, "lists no item"),
     ],
 )

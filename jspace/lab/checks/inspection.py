@@ -6,6 +6,7 @@ from functools import partial
 from jspace.audit.common import SEAL_PATH
 from jspace.audit.examiner import Case, Kind, Recomputed, examine
 from jspace.audit.findings import Finding, at, from_faults
+from jspace.audit.result import ReplayReport
 from jspace.bundle.inventory import Inventory
 from jspace.bundle.results import PREREG
 from jspace.errors import BadFileError, InputError
@@ -23,10 +24,11 @@ from jspace.lab.plan.model import LabPlan
 from jspace.lab.records import Migration, Migrations
 from jspace.lab.report import LIMITS, sections
 from jspace.lab.terms import CLAIM, CONTRASTS
+from jspace.stats.design import Hypothesis
 from jspace.storage.folder import Folder
 from jspace.storage.values import differences
 
-Replayer = Callable[[Gathered], tuple[list[Finding], list[Finding]]]  # findings, and notes
+Replayer = Callable[[Gathered], tuple[list[Finding], ReplayReport]]
 
 # These read the tables, and so cannot pass while one is unusable.
 _OF_ROWS = ("scoring", "controls", "selection", "statistics", "claim")
@@ -64,7 +66,8 @@ def inspect(
     if discovery is not None and plan.phase == "confirmation":
         found["lock"] += _lock_findings(case, discovery)
     if replay is not None:
-        found["replay"], case.notes["replay"] = replay(run)
+        found["replay"], case.replay = replay(run)
+        case.notes["replay"] = case.replay.notes()
     return Recomputed(
         run.paths,
         run.conclusions(summary),
@@ -82,7 +85,7 @@ def lab_kind(discovery: Folder | None = None, replay: Replayer | None = None) ->
         checks=("seal", "panels", "completeness", "schemas", *_OF_ROWS),
         inspect=partial(inspect, discovery=discovery, replay=replay),
         sealed_paths=lambda plan, seal: sealed_paths(plan),
-        contrast_names=lambda plan: CONTRASTS,
+        hypotheses=lambda plan: [Hypothesis(assay, 0) for assay in CONTRASTS],
         outside_checks=lambda plan: ["lock", "replay"] if plan and plan.statistics else ["replay"],
         owners={
             "specificity": "statistics",
@@ -119,6 +122,7 @@ def _lock_findings(case: Case[LabPlan], discovery: Folder) -> Iterator[Finding]:
     elif not discovery.exists(layout.LOCK):
         yield Finding(path=path, message="the bundle given as its discovery has no lock")
     else:
+        case.notes["lock"] = at(path, [f"its discovery, {audit.seal}, gives {audit.verdict_line}"])
         try:
             ours, theirs = discovery.json(layout.LOCK), case.folder.json(path)
             yield from at(path, differences(ours, theirs, tolerance=0))

@@ -1,12 +1,13 @@
 """The lab's part of the `seal` check: amendments cover each source that ran, and say when."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from jspace.audit.findings import Finding, at
 from jspace.errors import BadFileError
 from jspace.lab import layout
 from jspace.lab.gathering import Gathered
-from jspace.lab.records import Migration
+from jspace.lab.records import Environment, Migration
 from jspace.lab.terms import Unit
 from jspace.prereg.seal import Seal
 from jspace.storage.values import differences
@@ -20,6 +21,9 @@ def source_findings(
         strangers = sorted(ran - set(seal.sources))
         messages = (f"ran the source {each}, which no amendment allows" for each in strangers)
         yield from at(layout.record(data.unit), messages)
+        if not strangers and not _in_order(data.record.environments, seal.sources):
+            message = "environments: must start at step 0, and take the sources in their order"
+            yield Finding(path=layout.record(data.unit), message=message)
 
     chain = [[a.digest, *seal.sources[a.number - 1 : a.number + 1]] for a in seal.amendments]
     found = [[each.amendment, each.from_source, each.to_source] for each in migrations]
@@ -31,10 +35,16 @@ def source_findings(
         yield from at(layout.MIGRATION, (f"amendment {number}: {each}" for each in problems))
 
 
+def _in_order(history: Sequence[Environment], sources: Sequence[str]) -> bool:
+    remaining = iter(sources)  # `in` consumes it, which tests for a subsequence
+    changes = (source for source, _ in groupby(each.source for each in history))
+    return history[0].from_step == 0 and all(source in remaining for source in changes)
+
+
 def describe_progress(run: Gathered, migration: Migration) -> str:
     steps, total = [each.step for each in migration.resumed_from], run.plan.training.steps
     if not any(steps) and not migration.tables:
-        return "The run had not begun."
+        return "The authors record that the run had not begun."
     partway = [
         f"{Unit(u.seed, u.arm)} at step {u.step:,}"
         for u in migration.resumed_from
@@ -47,10 +57,10 @@ def describe_progress(run: Gathered, migration: Migration) -> str:
         f"{stages.count(name)} {name}" for name in ("behavior", "geometry", "causal")
     )
     return (
-        f"When the run took it up, {steps.count(total)} of {len(steps)} units were trained, "
+        f"The authors record that by then {steps.count(total)} of {len(steps)} units were trained, "
         f"{steps.count(0)} had no saved step, and {len(partway)} resumed"
         f"{' (' + ', '.join(partway) + ')' if partway else ''}. "
-        f"Result tables that the authors could already read: {tables}."
+        f"Result tables that they could already read: {tables}."
     )
 
 
@@ -75,7 +85,7 @@ def _migration_problems(
         if any(each.source in earlier for each in history):
             continue
         reached = history[0].from_step if history else data.record.steps
-        if steps[data.unit] < reached:
+        if not reached <= steps[data.unit] <= data.record.steps:
             yield f"{data.unit} had reached step {reached}, and not {steps[data.unit]}"
         for path in () if history else filter(run.folder.exists, layout.stage_tables(data.unit)):
             if path not in listed:

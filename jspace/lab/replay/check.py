@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from jspace.audit.findings import Finding, at, from_faults
-from jspace.bundle.results import SUMMARY
+from jspace.audit.result import ReplayReport
 from jspace.errors import BadFileError, RunError
 from jspace.lab import layout
 from jspace.lab.analysis.gates import GATED_PANELS, competence
@@ -39,7 +39,7 @@ class Replay:
     rows: int = field(default=0, init=False)
     near_ties: int = field(default=0, init=False)
 
-    def __call__(self, run: Gathered) -> tuple[list[Finding], list[Finding]]:
+    def __call__(self, run: Gathered) -> tuple[list[Finding], ReplayReport]:
         findings, skipped = [], []
         for seed, strata in run.derangements.items():
             windows = self._sample(layout.derangement(seed), strata)["window"].unique().tolist()
@@ -47,21 +47,19 @@ class Replay:
         with using(available_devices("auto")[0], thread_count()) as device:
             for data in run.units:
                 path = layout.checkpoint(data.unit, run.plan.training.steps)
-                if data.behavior is None:
-                    skipped += at(layout.record(data.unit), ["not replayed: it diverged"])
-                elif data.unit.arm != "correct" and not run.folder.exists(path):
-                    skipped += at(path, ["not replayed: it is absent"])
+                if data.behavior is None or not (
+                    data.unit.arm == "correct" or run.folder.exists(path)
+                ):
+                    skipped.append(path)
                 else:
                     findings += self._unit(run, data, path, device)
-        return findings, [*at(SUMMARY, self._account()), *skipped]
-
-    def _account(self) -> Iterator[str]:
-        yield f"{self.rows:,} rows regenerated; {self.near_ties:,} differ only at a near tie"
-        if self.size is not None:
-            yield (
-                f"sample seed {self.seed}; a forgery of {1 - 0.05 ** (1 / self.size):.2%} or more "
-                "of one table's rows is caught at least 95% of the time"
-            )
+        return findings, ReplayReport(
+            sample=self.size,
+            seed=None if self.size is None else self.seed,
+            rows=self.rows,
+            near_ties=self.near_ties,
+            absent_checkpoints=tuple(skipped),
+        )
 
     def _sample(self, path: str, table: pd.DataFrame) -> pd.DataFrame:
         return table.iloc[Stream("replay", self.seed, path).permutation(len(table))[: self.size]]

@@ -21,8 +21,8 @@ from jspace.lab.records import Site
 from jspace.lab.terms import LayerPair
 from jspace.stats.stream import Flags, Floats
 
-# Logits this close are a near tie. FP32 passes differ by about a hundredth of this.
-NEAR_TIE = 1e-3
+# A shortfall this small is a near tie: about a thousand times FP32's precision.
+NEAR_TIE = 1e-4
 # How closely sums of squares and edit lengths must agree, relative to their scale.
 _CLOSE = 1e-3
 
@@ -35,7 +35,9 @@ class Replayed:
 
     @property
     def wrong(self) -> Flags:
-        return ~(self.shortfall <= NEAR_TIE) | self.numbers_differ
+        # Rounding flips few rows, while a model built to tie everywhere would allow anything.
+        few = (self.shortfall > 0).sum() <= 2 + len(self.shortfall) // 200
+        return ~(self.shortfall <= (NEAR_TIE if few else 0)) | self.numbers_differ
 
     @property
     def near_ties(self) -> int:
