@@ -19,7 +19,7 @@ from jspace.errors import InputError
 from jspace.lab.checks.inspection import lab_kind
 from jspace.prereg import signatures, timestamps
 from jspace.storage.documents import MAX_INTEGER
-from jspace.storage.folder import Folder, writing
+from jspace.storage.folder import Folder
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def examine(bundle: Location, options: Options) -> Examination:
     size, seed = _replay_sample(options)
     given = {"lock": discovery, "replay": options.replay}
     checks = [name for name, value in given.items() if value is not None]
-    request = examiner.Request(_trust(options, folder), checks, seed)
+    request = examiner.Request(_trust(options, folder), checks)
 
     if holds_comparison(folder):
         examination = examiner.examine(folder, COMPARISON, request)
@@ -69,16 +69,12 @@ def examine(bundle: Location, options: Options) -> Examination:
     else:
         from jspace.lab.replay.check import Replay  # loads torch
 
-        examination = examiner.examine(
-            folder, lab_kind(discovery, Replay(size, seed or 0)), request
-        )
+        examination = examiner.examine(folder, lab_kind(discovery, Replay(size, seed)), request)
 
     if options.report is not None:
         from jspace.audit.page import render  # loads matplotlib
 
-        with writing(target := Path(options.report)):
-            target.parent.mkdir(parents=True, exist_ok=True)
-            target.write_bytes(render(examination).encode())
+        _write_report(Path(options.report), render(examination).encode())
     return examination
 
 
@@ -97,13 +93,13 @@ def _trust(options: Options, bundle: Folder) -> Trust:
     )
 
 
-def _replay_sample(options: Options) -> tuple[int | None, int | None]:
-    """The rows to take from each table, and the seed that picks them; None for all or none."""
+def _replay_sample(options: Options) -> tuple[int | None, int]:
+    """The rows to take from each table, and the seed that picks them. None is for all of them."""
     size, seed = options.replay, options.replay_seed
     if size is None and seed is not None:
         raise InputError("--replay-seed goes with --replay.")
     if size is None or size == "all":
-        return None, None
+        return None, 0
     if not re.fullmatch("[1-9][0-9]{0,8}", str(size)):
         raise InputError(f"--replay takes a positive number of rows or `all`, and not {size!r}.")
     return int(size), secrets.randbelow(MAX_INTEGER) if seed is None else seed
@@ -114,6 +110,14 @@ def _require_writable(report: Path, bundles: list[Folder]) -> None:
         raise InputError(f"{report} would change the bundle that it is about. Write it elsewhere.")
     if report.exists() and report.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{report} exists and is no report. Name an .html file.")
+
+
+def _write_report(target: Path, page: bytes) -> None:
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.write_bytes(page)
+    except OSError as error:  # exit code 1 would read as a failed audit
+        raise InputError(f"Cannot write the report {target}: {error.strerror}.") from None
 
 
 def _lies_in(path: Path, bundle: Folder) -> bool:

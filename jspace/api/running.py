@@ -1,5 +1,6 @@
 """Making a bundle, by running a lab study or by recording a comparison."""
 
+import operator
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from os import PathLike
@@ -18,10 +19,12 @@ from jspace.comparison import report as comparison_report
 from jspace.comparison.plan import ComparisonPlan
 from jspace.comparison.recording import record_study
 from jspace.comparison.records import LostRun
-from jspace.errors import InputError, MalformedError
+from jspace.errors import InputError
 from jspace.lab import report as lab_report
 from jspace.lab.plan.model import LabPlan
+from jspace.lab.run.options import Options
 from jspace.lab.run.status import status_section
+from jspace.lab.terms import CLAIM, Speedup
 from jspace.prereg.seal import Seal
 from jspace.stats.contrasts import Contrast
 from jspace.storage.documents import validate
@@ -29,13 +32,14 @@ from jspace.storage.documents import validate
 
 @dataclass(frozen=True)
 class Results:
-    """A finished bundle, and what it reports. `verify` says whether that holds."""
+    """A bundle, and what it reports. `verify` says whether that holds."""
 
     path: Path
     seal: str
     claim: str | None
     evidence: str | None
     contrasts: tuple[Contrast, ...]
+    finished: bool = True  # false after a call for single units
     _sections: tuple[Section, ...] = field(default=(), repr=False)
 
 
@@ -46,22 +50,30 @@ def execute(
     device: str = "auto",
     resume: bool = True,
     workers: int = 1,
+    scheduler: str | None = None,
+    seed: int | None = None,
+    arm: str | None = None,
+    compile: bool = False,
+    cuda_graphs: bool = False,
     progress: bool = True,
 ) -> Results:
     """Run a seal (by default the only one under `prereg/`) into `output`, or resume it there.
 
+    With `seed` or `arm` only those units run, and a later call without them finishes the study.
     Workers are spawned, so a script with `workers` above 1 needs `if __name__ == "__main__":`.
     """
-    if workers < 1:
-        raise InputError(f"There must be at least one worker, and not {workers}.")
+    asked: dict[Speedup, bool] = {"compile": compile, "cuda_graphs": cuda_graphs}
+    speedups = tuple(name for name, wanted in asked.items() if wanted)
+    options = Options(device, resume, workers, scheduler, seed, arm, speedups, progress)
     sealed = open_seal(seal, "lab")
     sealed.require_running_source()
 
     from jspace.lab.run.coordinator import execute_study  # loads torch
 
-    summary = execute_study(sealed, Path(output), device, resume, workers, progress)
+    if (summary := execute_study(sealed, Path(output), options)) is None:
+        return Results(Path(output), sealed.digest, CLAIM, None, (), finished=False)
     outcome = summary.seal, summary.claim, summary.evidence, summary.contrasts
-    return Results(Path(output), *outcome, tuple(lab_report.sections(summary)))
+    return Results(Path(output), *outcome, _sections=tuple(lab_report.sections(summary)))
 
 
 def record(
@@ -81,14 +93,18 @@ def record(
         raise InputError("There is no table to record.")
     try:
         runs = [
-            validate(LostRun, {"seed": seed, "condition": condition, "reason": reason})
-            for (seed, condition), reason in (lost or {}).items()
+            validate(
+                LostRun, {"seed": operator.index(seed), "condition": condition, "reason": reason}
+            )
+            for (seed, condition), reason in dict(lost or {}).items()
         ]
-    except MalformedError as error:
+    except (TypeError, ValueError) as error:
         raise InputError(f"A lost run cannot be declared so: {error}.") from None
     summary = record_study(sealed, paths, Path(output), runs)
     sections = comparison_report.sections(sealed.plan(ComparisonPlan), summary)
-    return Results(Path(output), summary.seal, None, None, summary.contrasts, tuple(sections))
+    return Results(
+        Path(output), summary.seal, None, None, summary.contrasts, _sections=tuple(sections)
+    )
 
 
 def status(bundle: Location) -> tuple[Section | None, bool]:

@@ -1,5 +1,6 @@
 """Writing, sizing, sealing and amending a plan."""
 
+import contextlib
 import math
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,8 @@ from jspace.api.locating import (
     open_seal,
     typed_plan,
 )
+from jspace.audit.result import Section
+from jspace.audit.text import power_section
 from jspace.bundle.inventory import INVENTORY
 from jspace.bundle.results import PREREG
 from jspace.comparison import sealing as comparison_sealing
@@ -19,10 +22,9 @@ from jspace.lab import sealing as lab_sealing
 from jspace.lab.plan.profile import PROFILES, profile_text
 from jspace.prereg import signatures, timestamps
 from jspace.prereg.attestations import SIGNATURE, TIMESTAMP, store_attestation
-from jspace.prereg.plan import Plan, unusable
-from jspace.prereg.seal import PLAN, SEAL, write_seal
+from jspace.prereg.plan import Plan, TypedPlan, parse_toml, unusable
+from jspace.prereg.seal import PLAN, SEAL, Seal, write_seal
 from jspace.prereg.source import running_source
-from jspace.stats.design import Design, Power
 from jspace.storage.folder import Folder
 
 
@@ -46,7 +48,7 @@ def template(profile: str) -> bytes:
     return profile_text(profile)
 
 
-def power(plan: Location, effect: float, spread: float) -> tuple[Design, list[Power]]:
+def power(plan: Location, effect: float, spread: float) -> Section:
     """The power of a plan file's, a seal's or a profile's registered analysis."""
     if not (math.isfinite(effect + spread) and spread >= 0 and abs(effect) + spread < 1e15):
         raise InputError(
@@ -57,7 +59,11 @@ def power(plan: Location, effect: float, spread: float) -> tuple[Design, list[Po
         design = typed.resolve(ComparisonPlan).design
     else:
         design = lab_sealing.registered_design(typed)
-    return design, design.power(effect, spread)
+    if effect < 0 and any(each.direction != "two-sided" for each in design.hypotheses):
+        raise InputError(
+            "--effect is the gain in the registered direction, so a fall is positive too."
+        )
+    return power_section(design, effect, spread)
 
 
 def seal(
@@ -79,7 +85,7 @@ def seal(
         if lock is not None:
             raise unusable(typed.origin, "it is a comparison, which takes no lock; drop --lock")
         resolved, files = comparison_sealing.prepare(typed, Path(plan).parent)
-        notes = comparison_sealing.design_notes(resolved)
+        notes = comparison_sealing.design_notes(resolved, files)
     else:
         resolved, files = lab_sealing.prepare(typed, None if lock is None else Path(lock))
         notes = lab_sealing.design_notes(resolved)
@@ -102,11 +108,23 @@ def amend(location: Location, reason: str, sign: Location | None, timestamp: str
     if sealed.seals_own_code:
         code = running_source()
     else:
+        _require_plans_folder(sealed)
         code = comparison_sealing.listed_files(sealed.plan(ComparisonPlan), Path())
+    before = sealed.code(len(sealed.amendments))
     sealed, created = sealed.amend(reason, code)
-    notes = _attest(*sealed.documents[-1], sign, timestamp)
+    notes = [f"Changed: {p}" for p in sorted({*before, *code}) if before.get(p) != code.get(p)]
+    notes += _attest(*sealed.documents[-1], sign, timestamp)
     kind = sealed.document.plan["kind"]
     return Sealed(Path(location), sealed.digests[-1], kind, created, tuple(notes))
+
+
+def attest(location: Location, sign: Location | None, timestamp: str | None) -> list[str]:
+    """Sign or timestamp a seal and each of its amendments, whatever source is running."""
+    if sign is None and timestamp is None:
+        raise InputError("Give --sign, --timestamp or both.")
+    sealed = open_seal(location)
+    _require_open(Path(location))
+    return [note for each in sealed.documents for note in _attest(*each, sign, timestamp)]
 
 
 def _attest(folder: Folder, name: str, key: Location | None, authority: str | None) -> list[str]:
@@ -124,6 +142,16 @@ def _attest(folder: Folder, name: str, key: Location | None, authority: str | No
         kept = f"{folder.locate(name)} is in place; repeat the command to add what it lacks."
         raise type(error)(f"{error}\n{kept}") from None
     return notes
+
+
+def _require_plans_folder(sealed: Seal) -> None:
+    """Anywhere else, a file of the same name could be sealed in place of the one that is meant."""
+    typed = sealed.folder.parse(PLAN, parse_toml)
+    for path in Path().glob("*.toml"):
+        with contextlib.suppress(InputError):
+            if TypedPlan.read(path).values == typed:
+                return
+    raise InputError("Run this in the folder of the plan, unchanged: its `files` start there.")
 
 
 def _require_open(seal: Path) -> None:

@@ -9,7 +9,7 @@ from jspace.errors import InputError, RunError
 from jspace.prereg.amendments import read_amendments
 from jspace.prereg.plan import Plan
 from jspace.prereg.seal import SEAL, Seal
-from jspace.storage.folder import GITATTRIBUTES, NO_CONVERSION, WORK, Folder
+from jspace.storage.folder import FOREVER, GITATTRIBUTES, NO_CONVERSION, WORK, Folder
 
 PREREG, RESOLVED, SUMMARY = "prereg", "resolved_experiment.json", "experiment_summary.json"
 # Written before anything else, so that a start that was cut short is known for what it is.
@@ -22,33 +22,46 @@ def common_paths(seal: Seal) -> list[str]:
 
 
 @contextlib.contextmanager
-def claim_folder(root: Path, seal: Seal, plan: Plan, resume: bool) -> Iterator[Folder]:
-    """Hold `root` for this seal alone, with a copy of the seal in it."""
+def claim_folder(
+    root: Path, seal: Seal, plan: Plan, resume: bool, alone: bool = True
+) -> Iterator[Folder]:
+    """Give `root` to this seal, with a copy of the seal in it.
+
+    Only one caller at a time may be `alone`, and so finish the bundle. Others may work beside it.
+    """
     folder = Folder(root)
-    _require_usable(folder, seal, resume)  # before the mutex adds a file to a stranger's folder
-    with folder.mutex("results", f"The run in {root}"):
-        _require_usable(folder, seal, resume)
-        if not folder.exists(f"{PREREG}/{SEAL}"):
-            folder.write(_OWNER, seal.digest.encode())
-            folder.write(f"{WORK}/.gitignore", b"*\n")
-        if not folder.exists(INVENTORY):
-            seal.copy_to(folder.within(PREREG))
-            folder.write(GITATTRIBUTES, NO_CONVERSION)
-            folder.write_document(RESOLVED, plan)
+    _require_usable(folder, seal, resume)  # before a mutex adds a file to a stranger's folder
+    with folder.mutex("results", f"The run in {root}") if alone else contextlib.nullcontext():
+        with setting_up(folder):
+            _require_usable(folder, seal, resume)
+            if not folder.exists(INVENTORY):
+                folder.write(_OWNER, seal.digest.encode())
+                folder.write(f"{WORK}/.gitignore", b"*\n")
+                seal.copy_to(folder.within(PREREG))
+                folder.write(GITATTRIBUTES, NO_CONVERSION)
+                folder.write_document(RESOLVED, plan)
         Seal.open(folder.within(PREREG)).require_intact(type(plan))
         yield folder
 
 
+def setting_up(folder: Folder) -> contextlib.AbstractContextManager[None]:
+    """The mutex for the shared files that are written before any work."""
+    return folder.mutex("setup", str(folder.root), FOREVER)
+
+
+def _owner(folder: Folder) -> str | None:
+    if folder.exists(f"{PREREG}/{SEAL}"):
+        return folder.entry(f"{PREREG}/{SEAL}").sha256
+    return folder.read(_OWNER).decode(errors="replace") if folder.exists(_OWNER) else None
+
+
 def _require_usable(folder: Folder, seal: Seal, resume: bool) -> None:
     root = folder.root
-    if folder.exists(f"{PREREG}/{SEAL}"):
-        owner = folder.entry(f"{PREREG}/{SEAL}").sha256
-    elif folder.exists(_OWNER):
-        owner = folder.read(_OWNER).decode(errors="replace")
-    elif root.exists() and contents(folder).files:
-        raise InputError(f"{root} exists and holds no run. Choose a new or empty folder with -o.")
-    else:
+    if _owner(folder) is None and not (root.exists() and contents(folder).files):
         return
+    # Asked again, as the files may be those of another process that has only just begun.
+    if (owner := _owner(folder)) is None:
+        raise InputError(f"{root} exists and holds no run. Choose a new or empty folder with -o.")
     if not resume:
         raise InputError(
             f"{root} already holds a run, and results are never overwritten. "

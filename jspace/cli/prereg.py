@@ -84,6 +84,19 @@ def amend(
         say([first, *_closing_lines(amended, "Amendment")])
 
 
+@app.command()
+def attest(
+    seal: Annotated[Path, typer.Argument(help="The seal's folder.")],
+    sign: Key = None,
+    timestamp: Authority = None,
+) -> None:
+    """Add a signature or a timestamp to a seal and to each of its amendments."""
+    with exit_codes():
+        from jspace.api import sealing
+
+        say(sealing.attest(seal, sign, timestamp))
+
+
 def _closing_lines(sealed: "Sealed", what: str) -> list[str]:
     step = command_line("execute", sealed.path)
     if sealed.kind != "lab":
@@ -98,13 +111,13 @@ def _closing_lines(sealed: "Sealed", what: str) -> list[str]:
 
 @app.command()
 def power(
-    effect: Annotated[float, typer.Option(help="The true mean effect, in the metric's units.")],
+    effect: Annotated[float, typer.Option(help="The true mean gain, in the registered direction.")],
     spread: Annotated[float, typer.Option(help="The effect's standard deviation between seeds.")],
     plan: Annotated[str, typer.Argument(help="A plan file, a seal or a profile.")] = "plan.toml",
 ) -> None:
     """Estimate the power of a plan's analysis, and the seeds that 80% would need."""
     with exit_codes():
         from jspace.api import sealing
-        from jspace.audit.text import power_section, section_lines
+        from jspace.audit.text import section_lines
 
-        say(section_lines(power_section(*sealing.power(plan, effect, spread), effect, spread)))
+        say(section_lines(sealing.power(plan, effect, spread)))

@@ -27,13 +27,33 @@ def execute(
         bool, typer.Option("--no-resume", help="Refuse a folder that already holds a run.")
     ] = False,
     workers: Annotated[int, typer.Option(help="Units to run at once, each in a process.")] = 1,
+    scheduler: Annotated[str | None, typer.Option(help="Run on this Dask scheduler.")] = None,
+    seed: Annotated[int | None, typer.Option(help="Run only this seed's units.")] = None,
+    arm: Annotated[str | None, typer.Option(help="Run only this arm's units.")] = None,
+    compile: Annotated[bool, typer.Option("--compile", help="Compile the training step.")] = False,
+    cuda_graphs: Annotated[
+        bool, typer.Option("--cuda-graphs", help="Capture the training step as a CUDA graph.")
+    ] = False,
 ) -> None:
     """Run a sealed plan, or resume it."""
     again = "Run the command again" + (" without --no-resume" if no_resume else "")
     with exit_codes(f"Interrupted. {again} to resume from the last saved step."):
         from jspace import api
 
-        _show(api.execute(seal, output, device=device, resume=not no_resume, workers=workers))
+        _show(
+            api.execute(
+                seal,
+                output,
+                device=device,
+                resume=not no_resume,
+                workers=workers,
+                scheduler=scheduler,
+                seed=seed,
+                arm=arm,
+                compile=compile,
+                cuda_graphs=cuda_graphs,
+            )
+        )
 
 
 def record(
@@ -61,6 +81,10 @@ def _lost_run(text: str) -> tuple[tuple[int, str], str]:
 def _show(results: "Results") -> None:
     from jspace.audit.text import claim_lines, contrast_section, section_lines
 
+    if not results.finished:
+        finish = command_line("execute", results.path / "prereg", "-o", results.path)
+        say([f"Next, when all units are done: {finish}", f"JSPACE_CLAIM={results.claim}"])
+        return
     for section in (*results._sections, contrast_section(results.contrasts)):
         say(section_lines(section))
     say([f"Next: {command_line('verify', results.path)}"])

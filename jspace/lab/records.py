@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from jspace.lab.plan.sections import ModelShape
-from jspace.lab.terms import Arm, Assay, Basis, Claim, Evidence, LayerPair
+from jspace.lab.terms import Arm, Assay, Basis, Claim, Evidence, LayerPair, Speedup
 from jspace.stats.contrasts import Contrast
 from jspace.storage.documents import Digest, Document, FileEntry, Record, Seed
 
@@ -46,6 +46,7 @@ class Environment(Record):
     device: str
     precision: str
     threads: int = Field(ge=1)
+    speedups: tuple[Speedup, ...]
     torch: str
 
     def after(

@@ -13,7 +13,7 @@ LIMITS = (
     "A source at the last layer says little beyond the unembedding, and rescue there is close to "
     "a repeat of patch.",
     "Without replay nothing ties the rows to a model, and replay does not show how that model "
-    "was trained.",
+    "was trained. Nothing checks a claim that a run diverged.",
 )
 _UNAVAILABLE = {
     "not_competent": "an arm missed its gate",

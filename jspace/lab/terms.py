@@ -6,6 +6,7 @@ Arm = Literal["correct", "no_carry", "pseudo_fst", "deranged"]
 Structure = Literal["none", "single", "chain", "any", "mixed"]
 Assay = Literal["clean", "corrupt", "ablation", "patch", "transplant", "rescue"]
 Basis = Literal["candidate", "pca", "random", "complement", "whole", "none"]
+Speedup = Literal["compile", "cuda_graphs"]
 Claim = Literal["NOT_ESTABLISHED"]
 Evidence = Literal["NONE", "COMPETENT", "EXPLORATORY_CANDIDATE", "REPLICATED_CANDIDATE_EFFECT"]
 

@@ -69,7 +69,7 @@ def readable_json(record: Record) -> bytes:
 def parse_json(data: bytes) -> dict[str, Any]:
     """Parse a JSON object, refusing what parsers disagree about: repeated keys and NaN."""
     try:
-        value = json.loads(data.decode(), object_pairs_hook=_unique, parse_constant=_refuse)
+        value = json.loads(data.decode(), object_pairs_hook=unique_keys, parse_constant=_refuse)
     except (ValueError, RecursionError) as error:
         raise MalformedError(f"is not valid JSON: {error}") from None
     if not isinstance(value, dict):
@@ -93,7 +93,7 @@ def validate(model: type[R], value: object) -> R:
         # Pydantic's strict mode takes arrays for tuples only when it reads JSON text. A TOML date
         # goes in as an object, which no field takes.
         return model.model_validate_json(
-            json.dumps(value, default=lambda date: {"date": str(date)})
+            json.dumps(value, default=lambda other: {type(other).__name__: str(other)})
         )
     except ValidationError as error:
         # A list whose items were all refused is also reported as too short, which would mislead.
@@ -119,7 +119,7 @@ def _describe(error: Any) -> str:
     return f"{key.removeprefix('.')}: {problem}" if key else problem
 
 
-def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     value = dict(pairs)
     if len(value) < len(pairs):
         [(key, _)] = Counter(key for key, _ in pairs).most_common(1)

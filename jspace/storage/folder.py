@@ -36,6 +36,7 @@ WORK = ".work"
 GITATTRIBUTES, NO_CONVERSION = ".gitattributes", b"* -text\n"
 # The largest files that are opened: JSON, tensors, and any other.
 MAX_JSON_BYTES, MAX_TENSOR_BYTES, MAX_BYTES = 64 << 20, 16 << 30, 1 << 30
+FOREVER = -1  # as a time to wait for a mutex
 # On Windows a virus scanner or an indexer can hold a file for a moment.
 _RETRY_SECONDS = (0.05, 0.2, 0.5, 1.0)
 

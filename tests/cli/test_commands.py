@@ -61,6 +61,7 @@ def test_json_is_all_that_is_printed(confirmation):
         "status": "passed",
         "findings": [],
         "notes": [],
+        "omitted": [],
     }
     assert audit["contrasts"][1]["seed_effects"].keys() == set(map(str, range(101, 108)))
 
@@ -75,6 +76,8 @@ def test_json_is_all_that_is_printed(confirmation):
         (["execute"], "no seal under"),
         (["execute", "."], "is not a seal"),
         (["execute", "--workers", "0"], "at least one worker"),
+        (["execute", "--arm", "wrong"], "Choose from"),
+        (["execute", "--device", "gpu"], "auto, cpu or cuda"),
         (["verify", "nowhere"], "does not exist"),
         (["verify", "."], "is not a bundle"),
         (["status"], "does not exist"),

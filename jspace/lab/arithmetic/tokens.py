@@ -7,7 +7,7 @@ import numpy as np
 
 from jspace.lab.arithmetic.problems import Problems, digit_at, digit_count
 from jspace.lab.terms import MAX_WIDTH, VOCABULARY
-from jspace.stats.stream import Integers
+from jspace.stats.stream import Flags, Integers
 
 PAD, BOS, SEP, EOS = 256, 257, 258, 259
 ZERO, PLUS, MINUS, EQUALS = b"0+-="
@@ -47,6 +47,11 @@ def encode(problems: Problems, targets: Integers | None = None) -> Integers:
         put_number(targets)
         put_token(EOS)
     return trim(tokens)
+
+
+def answer_mask(tokens: Integers) -> Flags:
+    """[row, position]: whether the next token is one of the answer's, or its EOS."""
+    return np.asarray(((tokens[:, :-1] == SEP).cumsum(axis=1) > 0) & (tokens[:, 1:] != PAD))
 
 
 def trim(tokens: Integers) -> Integers:

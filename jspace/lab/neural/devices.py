@@ -7,6 +7,7 @@ import torch
 
 from jspace.errors import InputError
 from jspace.lab.records import Environment
+from jspace.lab.terms import Speedup
 
 Device = torch.device
 OUT_OF_MEMORY = (torch.OutOfMemoryError, MemoryError)
@@ -14,8 +15,6 @@ OUT_OF_MEMORY = (torch.OutOfMemoryError, MemoryError)
 
 def available_devices(request: str) -> list[str]:
     """The devices that workers take in turn, for `auto`, `cpu` or `cuda`."""
-    if request not in ("auto", "cpu", "cuda"):
-        raise InputError(f"The device must be auto, cpu or cuda, and not {request!r}.")
     if request != "cpu" and torch.cuda.is_available():
         return [f"cuda:{index}" for index in range(torch.cuda.device_count())]
     if request == "cuda":
@@ -35,15 +34,29 @@ def training_dtype(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native else torch.float16
 
 
-def environment(device: torch.device, source: str, step: int) -> Environment:
+def environment(
+    device: torch.device, source: str, speedups: tuple[Speedup, ...], step: int
+) -> Environment:
     return Environment(
         from_step=step,
         source=source,
         device=torch.cuda.get_device_name(device) if device.type == "cuda" else device.type,
         precision=str(training_dtype(device)).removeprefix("torch."),
         threads=thread_count(),
+        speedups=speedups,
         torch=str(torch.__version__),
     )
+
+
+def require_speedups(device: torch.device, speedups: tuple[Speedup, ...]) -> None:
+    if "cuda_graphs" in speedups and device.type != "cuda":
+        raise InputError("--cuda-graphs needs a CUDA device. Drop it to run on the CPU.")
+    if "compile" in speedups:
+        try:
+            torch.compile(lambda x: x + 1)(torch.zeros(2, device=device))
+        except RuntimeError as error:
+            cause = str(error).strip().splitlines()[0]
+            raise InputError(f"--compile needs a working compiler: {cause}. Drop it.") from None
 
 
 def thread_count() -> int:

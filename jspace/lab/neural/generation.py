@@ -70,6 +70,10 @@ def follow_answers(network: Network, problems: Problems, stored: pd.DataFrame) -
 
 
 def shortfall(logits: Tensor, tokens: Tensor) -> Floats:
-    """How far each token's logit is below the top one. It is 0 only for the greedy choice."""
-    gap = (logits.amax(-1) - logits.gather(-1, tokens[:, None])[:, 0]).clamp(min=1e-30)
+    """How far each token is below the top one, as a share of the logits' range.
+
+    It is 0 only for the greedy choice. It is relative, as the logits' scale is the authors' choice.
+    """
+    top, own = logits.amax(-1), logits.gather(-1, tokens[:, None])[:, 0]
+    gap = ((top - own) / (top - logits.amin(-1))).clamp(min=1e-30)
     return torch.where(logits.argmax(-1) == tokens, 0, gap).double().cpu().numpy()

@@ -1,7 +1,6 @@
 """One optimiser step, and the state that a resumed run needs to take the next."""
 
-import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,10 +8,15 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from jspace.lab.arithmetic.tokens import PAD, SEP
+from jspace.lab.arithmetic.tokens import MAX_LENGTH, PAD, answer_mask
+from jspace.lab.neural.graphs import Graphed
 from jspace.lab.neural.model import Decoder
+from jspace.lab.neural.packed import Packed, pack, packed_loss
 from jspace.lab.plan.sections import Training
+from jspace.lab.terms import Speedup
 from jspace.stats.stream import Integers
+
+_UNSCORED = -100
 
 
 def learning_rate(step: int, rules: Training) -> float:
@@ -25,51 +29,81 @@ def learning_rate(step: int, rules: Training) -> float:
     return rules.learning_rate
 
 
-def answer_loss(model: Decoder, tokens: Integers) -> Tensor:
-    """The mean cross-entropy over the answer and EOS tokens of a right-padded batch."""
-    inputs, targets = tokens[:, :-1], tokens[:, 1:]
-    scored = np.flatnonzero(((inputs == SEP).cumsum(axis=1) > 0) & (targets != PAD))
-    states = model.forward(torch.as_tensor(inputs, device=model.device)).states[-1]
-    logits = model.logits(states.flatten(0, 1)[torch.as_tensor(scored, device=model.device)])
-    expected = torch.as_tensor(targets.ravel()[scored], device=model.device)
-    return functional.cross_entropy(logits.float(), expected)
+def padded_batch(tokens: Integers) -> Tensor:
+    """[2, row, position]: inputs and labels, in one of a few lengths so that graphs are few."""
+    labels = np.where(answer_mask(tokens), tokens[:, 1:], _UNSCORED)
+    length = labels.shape[1]
+    batch = np.full(
+        (2, len(tokens), min(length + -length % 4, MAX_LENGTH)), [[[PAD]], [[_UNSCORED]]]
+    )
+    batch[..., :length] = tokens[:, :-1], labels
+    return torch.from_numpy(batch)
+
+
+def answer_loss(model: Decoder, batch: Tensor) -> Tensor:
+    """The mean cross-entropy over the answer and EOS tokens of a padded batch."""
+    logits = model.logits(model.forward(batch[0]).states[-1]).float()
+    return functional.cross_entropy(
+        logits.flatten(0, 1), batch[1].flatten(), ignore_index=_UNSCORED
+    )
 
 
 class Learner:
     """A model with its AdamW optimiser and, for FP16, its loss scaler."""
 
-    def __init__(self, model: Decoder, rules: Training, dtype: torch.dtype) -> None:
-        self.model, self.rules, self.dtype = model, rules, dtype
-        matrices = [p for p in model.parameters() if p.ndim > 1]
-        gains = [p for p in model.parameters() if p.ndim == 1]
+    def __init__(
+        self, model: Decoder, rules: Training, dtype: torch.dtype, speedups: Sequence[Speedup] = ()
+    ) -> None:
+        self.model, self.rules, self.dtype, device = model, rules, dtype, model.device
+        self.parameters = list(model.parameters())
+        matrices, gains = ([p for p in self.parameters if p.ndim == n] for n in (2, 1))
         groups: list[dict[str, Any]] = [{"params": matrices}, {"params": gains, "weight_decay": 0}]
+        # A tensor, because a captured graph would keep a plain number for ever.
+        self.rate = torch.zeros((), device=device)
         self.optimizer = torch.optim.AdamW(
             groups,
+            lr=self.rate,
             betas=rules.betas,
             eps=rules.epsilon,
             weight_decay=rules.weight_decay,
             fused=True,
+            capturable="cuda_graphs" in speedups,
         )
-        self.scaler = torch.amp.GradScaler(model.device.type, enabled=dtype == torch.float16)
+        self.scaler = torch.amp.GradScaler(device.type, enabled=dtype == torch.float16)
 
+        self.packed = device.type == "cpu" and dtype == torch.float32
+        self._loss: Callable[[Decoder, Any], Tensor] = packed_loss if self.packed else answer_loss
+        if "compile" in speedups:
+            self._loss = torch.compile(self._loss, dynamic=self.packed or None)
+        self._graphed = Graphed(self._update, device) if "cuda_graphs" in speedups else None
+
+    def step(self, tokens: Integers, rate: float) -> Tensor:
+        """Take one step. Its loss stays on the device, so that the host need not wait for it."""
+        self.rate.fill_(rate)
+        if self.packed:
+            return self._update(pack(tokens))
+        batch = padded_batch(tokens)
+        batch = batch.pin_memory() if self.model.device.type == "cuda" else batch
+        if self._graphed is not None:
+            return self._graphed(batch)
+        return self._update(batch.to(self.model.device, non_blocking=True))
+
+    @torch.no_grad()
     def loss(self, tokens: Integers) -> Tensor:
-        with torch.autocast(self.model.device.type, self.dtype, self.dtype != torch.float32):
-            return answer_loss(self.model, tokens)
+        return answer_loss(self.model, padded_batch(tokens).to(self.model.device))
 
-    def step(self, tokens: Integers, rate: float) -> float:
-        """Take one step and return its loss. A loss that is not finite changes nothing."""
-        loss = self.loss(tokens)
-        if not math.isfinite(value := loss.item()):
-            return value
-        for group in self.optimizer.param_groups:
-            group["lr"] = rate
+    def _update(self, batch: Packed | Tensor) -> Tensor:
+        half = self.dtype != torch.float32
+        # Autocast's cache of weights would go stale inside a captured graph.
+        with torch.autocast(self.model.device.type, self.dtype, half, cache_enabled=False):
+            loss = self._loss(self.model, batch)
         self.optimizer.zero_grad()
         torch.autograd.backward(self.scaler.scale(loss))
         self.scaler.unscale_(self.optimizer)
-        torch.nn.utils.clip_grad_norm_(self.model.parameters(), self.rules.clip_norm, foreach=True)
+        torch.nn.utils.clip_grad_norm_(self.parameters, self.rules.clip_norm, foreach=True)
         self.scaler.step(self.optimizer)
         self.scaler.update()
-        return value
+        return loss.detach()
 
     def state(self) -> dict[str, Tensor]:
         """Everything that the next step depends on, as flat tensors."""
@@ -91,6 +125,8 @@ class Learner:
                     moments.setdefault(int(index), {})[name] = value.clone()
         self.model.load_state_dict(weights)
         self.optimizer.load_state_dict({**self.optimizer.state_dict(), "state": moments})
+        for group in self.optimizer.param_groups:  # loading gave each a copy
+            group["lr"] = self.rate
         if self.scaler.is_enabled() and "scaler" in tensors:
             scale, tracker = tensors["scaler"].tolist()
             saved = {"scale": scale, "_growth_tracker": int(tracker)}

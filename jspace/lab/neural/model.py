@@ -30,14 +30,19 @@ class Block(nn.Module):
         self.mlp_out = nn.Linear(4 * width, width, bias=False)
 
     def forward(
-        self, states: Tensor, turns: Tensor, mask: Tensor, cached: tuple[Tensor, Tensor] | None
+        self,
+        states: Tensor,
+        turns: Tensor,
+        mask: Tensor | None,
+        cached: tuple[Tensor, Tensor] | None,
     ) -> tuple[Tensor, tuple[Tensor, Tensor]]:
         qkv = self.qkv(self.attention_norm(states)).unflatten(-1, (3, self.heads, -1))
         queries, keys, values = qkv.permute(2, 0, 3, 1, 4)  # each [batch, head, position, dim]
         queries, keys = rotate(queries, turns), rotate(keys, turns)
         if cached is not None:
             keys, values = torch.cat([cached[0], keys], 2), torch.cat([cached[1], values], 2)
-        mixed = functional.scaled_dot_product_attention(queries, keys, values, mask)
+        attend = functional.scaled_dot_product_attention
+        mixed = attend(queries, keys, values, mask, is_causal=mask is None)
         states = states + self.attention_out(mixed.transpose(1, 2).flatten(2))
         states = states + self.mlp_out(functional.gelu(self.mlp_in(self.mlp_norm(states))))
         return states, (keys, values)
@@ -51,7 +56,9 @@ class Decoder(nn.Module):
     def __init__(self, shape: ModelShape) -> None:
         super().__init__()
         self.embedding = nn.Embedding(VOCABULARY, shape.width)
-        self.blocks = nn.ModuleList(Block(shape.width, shape.heads) for _ in range(shape.layers))
+        self.heads = shape.heads
+        self.layers = [Block(shape.width, shape.heads) for _ in range(shape.layers)]
+        self.blocks = nn.ModuleList(self.layers)
         self.norm = nn.RMSNorm(shape.width, NORM_EPSILON)
         self.head = nn.Linear(shape.width, VOCABULARY, bias=False)
         pairs = shape.width // shape.heads // 2
@@ -66,8 +73,10 @@ class Decoder(nn.Module):
     def forward(self, tokens: Tensor, past: Past | None = None, edits: Sequence[Edit] = ()) -> Pass:
         seen = tokens if past is None else torch.cat([past.tokens, tokens], 1)
         offset = seen.shape[1] - tokens.shape[1]
-        positions = torch.arange(seen.shape[1], device=self.device)
-        mask = positions <= positions[offset:, None]
+        mask = None  # plainly causal, which the fastest kernels need
+        if past is not None:
+            positions = torch.arange(seen.shape[1], device=self.device)
+            mask = positions <= positions[offset:, None]
         turns = torch.view_as_complex(self.angles[offset : seen.shape[1]])
         states, cache = [self.embedding(tokens)], []
         for index, block in enumerate(self.blocks):

@@ -21,7 +21,7 @@ from jspace.lab.neural.learner import Learner, learning_rate
 from jspace.lab.neural.model import initial_model
 from jspace.lab.plan.model import LabPlan
 from jspace.lab.records import Environment, Report, UnitRecord
-from jspace.lab.terms import Unit
+from jspace.lab.terms import Speedup, Unit
 from jspace.storage.documents import FileEntry, sha256
 from jspace.storage.folder import WORK, Folder, replace, writing
 
@@ -48,13 +48,16 @@ class Trainer:
     folder: Folder
     device: torch.device
     source: str
+    speedups: tuple[Speedup, ...]
     report: Report
 
     def __post_init__(self) -> None:
         model = initial_model(self.plan.model, self.unit.seed)
         self.initial_weights = sha256(serialize(model.state_dict()))
         self.rules = self.plan.training
-        self.learner = Learner(model.to(self.device), self.rules, training_dtype(self.device))
+        self.learner = Learner(
+            model.to(self.device), self.rules, training_dtype(self.device), self.speedups
+        )
         self.work = self.folder.within(layout.work(self.unit))
         self.position, self.saved = Position(), 0
 
@@ -62,22 +65,28 @@ class Trainer:
         """Train to the last step, or to a loss that is not finite, and write the metrics."""
         self._resume()
         position, rules = self.position, self.rules
-        here = environment(self.device, self.source, position.step)
+        here = environment(self.device, self.source, self.speedups, position.step)
         position.environments = here.after(position.environments, self.report)
         self._save()
         measured = set(rules.metric_steps(rules.steps))
-        began, first = time.monotonic(), position.step
         stream = batches(self.plan, self.unit, position.step)
-        for problems, tokens in stream:
+        stops = {*measured, *rules.checkpoint_steps, *range(0, rules.steps, rules.resume_every)}
+        began, first = time.monotonic(), position.step
+        losses: list[torch.Tensor] = []  # since the last stop; between stops the host never waits
+        for step, (problems, tokens) in enumerate(stream, first + 1):
             position.consume(problems)
-            rate = learning_rate(position.step + 1, rules)
-            loss = self.learner.step(tokens, rate)
-            # No later step would show what the last update did.
-            after = self.learner.loss(tokens).item() if position.step + 1 == rules.steps else 0
-            if not math.isfinite(loss + after):
+            losses.append(self.learner.step(tokens, rate := learning_rate(step, rules)))
+            if step not in stops:
+                continue
+            values, losses = torch.stack(losses).cpu().numpy(), []
+            finite = np.isfinite(values)
+            if step == rules.steps:  # no later step would show what the last update did
+                finite[-1] &= math.isfinite(self.learner.loss(tokens).item())
+            if not finite.all():
+                position.step += int(finite.argmin())
                 self.report("diverged", step=position.step + 1, message="the loss is not finite")
                 break
-            step = position.step = position.step + 1
+            position.step, loss = step, float(values[-1])
             if step in measured:
                 position.metrics.append({"step": step, "loss": loss, "lr": rate} | self._evaluate())
             if step % rules.progress_every == 0 or step == rules.steps:

@@ -63,7 +63,7 @@ class LabPlan(Plan):
 
     def design(self, rules: Statistics) -> Design:
         hypotheses = tuple(Hypothesis(assay, rules.minimum_effect) for assay in CONTRASTS)
-        return Design(len(self.seeds), hypotheses, rules)
+        return Design(len(self.seeds), hypotheses, rules, has_items=True)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -1,11 +1,12 @@
 """Running a whole study. The files that units share are written here alone."""
 
 import platform
+from collections.abc import Callable
 from importlib import metadata
 from pathlib import Path
 
 from jspace.bundle.inventory import INVENTORY, read_inventory, write_inventory
-from jspace.bundle.results import PREREG, SUMMARY, claim_folder, common_paths
+from jspace.bundle.results import PREREG, SUMMARY, claim_folder, common_paths, setting_up
 from jspace.errors import BadFileError, InputError, JspaceError, RunError
 from jspace.lab import layout, tables
 from jspace.lab.analysis.controls import control_audits, describe_failure
@@ -13,27 +14,31 @@ from jspace.lab.analysis.summary import summarize
 from jspace.lab.arithmetic.curriculum import audit_windows
 from jspace.lab.arithmetic.panels import read_panels
 from jspace.lab.gathering import Gathered
-from jspace.lab.neural.devices import available_devices
+from jspace.lab.neural.devices import available_devices, thread_count
 from jspace.lab.plan.model import LabPlan
 from jspace.lab.records import ControlAudits, Event, Runtime, Summary
+from jspace.lab.run.cluster import run_on_cluster
 from jspace.lab.run.display import display
 from jspace.lab.run.log import Listener, open_log
 from jspace.lab.run.migration import record_migrations
-from jspace.lab.run.workers import Failures, run_units
+from jspace.lab.run.options import Options
+from jspace.lab.run.unit import Job
+from jspace.lab.run.workers import Failures, run_locally
+from jspace.lab.terms import Unit
 from jspace.prereg.seal import Seal
-from jspace.storage.folder import Folder
+from jspace.storage.folder import FOREVER, Folder
 from jspace.storage.hashes import mismatches
 
 _PACKAGES = ("torch", "numpy", "scipy", "pandas", "pyarrow", "safetensors")
 
 
-def execute_study(
-    seal: Seal, root: Path, device: str, resume: bool, workers: int, progress: bool
-) -> Summary:
-    plan, devices = seal.plan(LabPlan), available_devices(device)
+def execute_study(seal: Seal, root: Path, options: Options) -> Summary | None:
+    """Run the units that `options` picks. Only a call for the whole study concludes it."""
+    plan = seal.plan(LabPlan)
+    units, run = options.units(plan), _runner(options, root)
     with (
-        claim_folder(root, seal, plan, resume) as folder,
-        display(plan.training.steps, progress) as show,
+        claim_folder(root, seal, plan, options.resume, alone=options.whole_study) as folder,
+        display(plan.training.steps, options.progress) as show,
     ):
         if folder.exists(INVENTORY):
             listed = read_inventory(folder).files
@@ -42,20 +47,37 @@ def execute_study(
             )
             show(Event(event="finished", message="nothing is left to do"))
             return folder.document(SUMMARY, Summary)
-        if not folder.exists(layout.RUNTIME):
-            folder.write_document(layout.RUNTIME, _runtime())
-        folder.document(layout.RUNTIME, Runtime)
-        log = open_log(folder, layout.PROGRESS, show)
-        pending = [unit for unit in plan.units if not folder.exists(layout.record(unit))]
-        message = f"{len(pending)} of {len(plan.units)} units to run, with {workers} worker(s)"
-        log(Event(event="start", message=message))
-        for migration in record_migrations(folder, seal, plan):
-            log(Event(event="amended", message=migration.amendment))
-        for seed in plan.seeds:
-            _audit_derangement(folder, plan, seed, log)
-        _raise_failures(run_units(root, pending, devices, min(workers, len(plan.units)), log))
+        log = open_log(folder, layout.PROGRESS, show) if options.whole_study else show
+        pending = [unit for unit in units if not folder.exists(layout.record(unit))]
+        log(Event(event="start", message=f"{len(pending)} of {len(plan.units)} units to run"))
+        with setting_up(folder):
+            if not folder.exists(layout.RUNTIME):
+                folder.write_document(layout.RUNTIME, _runtime())
+            folder.document(layout.RUNTIME, Runtime)
+            for migration in record_migrations(folder, seal, plan):
+                log(Event(event="amended", message=migration.amendment))
+        for seed in dict.fromkeys(unit.seed for unit in units):
+            with folder.mutex(f"seed_{seed}", f"Seed {seed}", FOREVER):
+                _audit_derangement(folder, plan, seed, log)
+        _raise_failures(run(pending, min(options.workers, len(units)), log))
+        if not options.whole_study:
+            return None
         log(Event(event="analysis"))
         return _conclude(folder, plan)
+
+
+def _runner(options: Options, root: Path) -> Callable[[list[Unit], int, Listener], Failures]:
+    """Made first, so that a device that is not there is refused before anything is written."""
+    devices = [] if options.scheduler else available_devices(options.device)
+
+    def run(units: list[Unit], workers: int, log: Listener) -> Failures:
+        threads = max(thread_count() // workers, 1)
+        jobs = [Job(root, unit, options.device, threads, options.speedups) for unit in units]
+        if options.scheduler:
+            return run_on_cluster(options.scheduler, jobs, log)
+        return run_locally(jobs, devices, workers, log)
+
+    return run
 
 
 def _audit_derangement(folder: Folder, plan: LabPlan, seed: int, log: Listener) -> None:

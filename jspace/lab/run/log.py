@@ -32,3 +32,19 @@ def open_log(folder: Folder, path: str, then: Listener) -> Listener:
 
 def _line(event: Event) -> bytes:
     return event.model_dump_json(exclude_none=True).encode() + b"\n"
+
+
+class LogTail:
+    """Follows a log that another machine writes, from its present end."""
+
+    def __init__(self, folder: Folder, path: str) -> None:
+        self.folder, self.path, self.size, self.count = folder, path, 0, 0
+        self.new_events()
+
+    def new_events(self) -> list[Event]:
+        path = self.folder.locate(self.path)
+        if (size := path.stat().st_size if path.exists() else 0) == self.size:
+            return []
+        events = list(read_log(self.folder, self.path))
+        fresh, self.size, self.count = events[self.count :], size, len(events)
+        return fresh

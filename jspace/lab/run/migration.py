@@ -4,6 +4,7 @@ from jspace.lab import layout
 from jspace.lab.neural.checkpoints import resume_states
 from jspace.lab.plan.model import LabPlan
 from jspace.lab.records import Migration, Migrations, UnitRecord, UnitStep
+from jspace.lab.run.unit import unit_mutex
 from jspace.lab.terms import Unit
 from jspace.prereg.seal import Seal
 from jspace.storage.folder import Folder
@@ -16,6 +17,9 @@ def record_migrations(folder: Folder, seal: Seal, plan: LabPlan) -> list[Migrati
         done = folder.document(layout.MIGRATION, Migrations).migrations
     if not (pending := seal.amendments[len(done) :]):
         return []
+    for unit in plan.units:  # one that is still running would move on from what is recorded
+        with unit_mutex(folder, unit):
+            pass
     steps = tuple(UnitStep(seed=u.seed, arm=u.arm, step=_step(folder, u)) for u in plan.units)
     paths = [*map(layout.derangement, plan.seeds)]
     paths += [path for unit in plan.units for path in layout.stage_tables(unit)]

@@ -1,6 +1,7 @@
 """One unit of work: train, score, fit, assay. A stage whose table exists is not run again."""
 
 import shutil
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ from jspace.lab.arithmetic.tokens import encode
 from jspace.lab.bases import decode_bases, encode_bases
 from jspace.lab.neural import checkpoints
 from jspace.lab.neural.assays import run_assays
-from jspace.lab.neural.devices import Device, environment, using
+from jspace.lab.neural.devices import Device, environment, require_speedups, using
 from jspace.lab.neural.generation import answer
 from jspace.lab.neural.geometry import fit_bases, score_bases
 from jspace.lab.neural.network import Network, Prefixes
@@ -26,9 +27,9 @@ from jspace.lab.neural.training import Trainer
 from jspace.lab.plan.model import LabPlan
 from jspace.lab.records import Event, Site, UnitRecord
 from jspace.lab.run.log import Listener, open_log
-from jspace.lab.terms import Unit
+from jspace.lab.terms import Speedup, Unit
 from jspace.prereg.seal import Seal
-from jspace.storage.folder import Folder
+from jspace.storage.folder import FOREVER, Folder
 from jspace.storage.tables import Table
 
 # A worker whose coordinator was killed needs a moment to notice, and to let go of its unit.
@@ -43,28 +44,35 @@ class Job:
     unit: Unit
     device: str
     threads: int
+    speedups: tuple[Speedup, ...]
+    patient: bool = False  # wait for the unit however long another process holds it
 
 
 def run_unit(job: Job, listener: Listener) -> None:
     folder, unit = Folder(job.root), job.unit
-    name = f"seed_{unit.seed}_{unit.arm}"
-    with folder.mutex(name, f"{unit} in {job.root}", _MUTEX_WAIT_SECONDS):
+    with unit_mutex(folder, unit, job.patient):
         if not folder.exists(layout.record(unit)):
             seal = Seal.open(folder.within(PREREG))
             seal.require_running_source()
             with using(job.device, job.threads) as device:
-                _Stages(folder, seal, unit, device, listener).run()
+                require_speedups(device, job.speedups)
+                _Stages(folder, seal, job, device, listener).run()
         shutil.rmtree(folder.locate(layout.work(unit)), ignore_errors=True)
+
+
+def unit_mutex(folder: Folder, unit: Unit, patient: bool = False) -> AbstractContextManager[None]:
+    wait = FOREVER if patient else _MUTEX_WAIT_SECONDS
+    return folder.mutex(f"seed_{unit.seed}_{unit.arm}", f"{unit} in {folder.root}", wait)
 
 
 class _Stages:
     def __init__(
-        self, folder: Folder, seal: Seal, unit: Unit, device: Device, listener: Listener
+        self, folder: Folder, seal: Seal, job: Job, device: Device, listener: Listener
     ) -> None:
-        self.folder, self.unit, self.device = folder, unit, device
+        self.folder, self.unit, self.device, self.speedups = folder, job.unit, device, job.speedups
         self.plan, self.source = seal.plan(LabPlan), seal.sources[-1]
         self.panels = read_panels(seal.folder, self.plan)
-        self.log = open_log(folder, layout.progress(unit), listener)
+        self.log = open_log(folder, layout.progress(job.unit), listener)
 
     def run(self) -> None:
         record = self._train()
@@ -77,9 +85,11 @@ class _Stages:
         draft = layout.draft_record(self.unit)
         if not self.folder.exists(draft):
             arguments = self.plan, self.unit, self.panels, self.folder, self.device, self.source
-            self.folder.write_document(draft, Trainer(*arguments, self._report).run())
+            self.folder.write_document(
+                draft, Trainer(*arguments, self.speedups, self._report).run()
+            )
         record = self.folder.document(draft, UnitRecord)
-        here = environment(self.device, self.source, record.steps)
+        here = environment(self.device, self.source, self.speedups, record.steps)
         if (history := here.after(record.environments, self._report)) != record.environments:
             record = record.model_copy(update={"environments": history})
             self.folder.write_document(draft, record)

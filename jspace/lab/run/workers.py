@@ -7,13 +7,12 @@ import signal
 import threading
 import traceback
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
-from pathlib import Path
 
 from jspace.errors import JspaceError, RunError
-from jspace.lab.neural.devices import OUT_OF_MEMORY, thread_count
+from jspace.lab.neural.devices import OUT_OF_MEMORY
 from jspace.lab.records import Event
 from jspace.lab.run.log import Listener
 from jspace.lab.run.unit import Job, run_unit
@@ -22,16 +21,14 @@ from jspace.lab.terms import Unit
 Failures = dict[Unit, Exception]
 
 
-def run_units(
-    root: Path, units: Sequence[Unit], devices: Sequence[str], workers: int, listener: Listener
+def run_locally(
+    jobs: Sequence[Job], devices: Sequence[str], workers: int, listener: Listener
 ) -> Failures:
-    """Worker i takes device i, round-robin, and an equal share of the threads."""
-    threads = max(thread_count() // workers, 1)
+    """Worker i takes device i, round-robin."""
     if workers == 1:
-        outcomes = {u: attempt(Job(root, u, devices[0], threads), listener) for u in units}
+        outcomes = {job.unit: attempt(replace(job, device=devices[0]), listener) for job in jobs}
         return {unit: error for unit, error in outcomes.items() if error is not None}
-    slots = [devices[index % len(devices)] for index in range(workers)]
-    return _in_processes(root, list(units), slots, threads, listener)
+    return _in_processes(list(jobs), [devices[n % len(devices)] for n in range(workers)], listener)
 
 
 def attempt(job: Job, listener: Listener) -> Exception | None:
@@ -46,11 +43,11 @@ def attempt(job: Job, listener: Listener) -> Exception | None:
         failure = RuntimeError(traceback.format_exc())
     else:
         return None
-    listener(_failed(job.unit))
+    listener(failed_event(job.unit))
     return failure
 
 
-def _failed(unit: Unit) -> Event:
+def failed_event(unit: Unit) -> Event:
     # The reason goes to the user alone: it may hold paths, and the log is part of the bundle.
     return Event(event="failed", seed=unit.seed, arm=unit.arm)
 
@@ -61,9 +58,7 @@ class _Worker:
     process: BaseProcess
 
 
-def _in_processes(
-    root: Path, waiting: list[Unit], free: list[str], threads: int, listener: Listener
-) -> Failures:
+def _in_processes(waiting: list[Job], free: list[str], listener: Listener) -> Failures:
     """One process to a unit, so that one that is killed takes nothing else with it."""
     context = multiprocessing.get_context("spawn")
     running: dict[Connection, _Worker] = {}
@@ -71,7 +66,7 @@ def _in_processes(
     try:
         while waiting or running:
             while waiting and free:
-                job = Job(root, waiting.pop(0), free.pop(0), threads)
+                job = replace(waiting.pop(0), device=free.pop(0))
                 receiver, sender = context.Pipe(duplex=False)
                 process = context.Process(target=_work, args=(job, sender), daemon=True)
                 with sender, _interrupts_ignored():
@@ -86,7 +81,7 @@ def _in_processes(
                     running[pipe].process.join()
                     code = running[pipe].process.exitcode
                     message = RunError(f"Its worker died with exit code {code}.")
-                    listener(_failed(job.unit))
+                    listener(failed_event(job.unit))
                 if isinstance(message, Event):
                     listener(message)
                     continue

@@ -83,6 +83,7 @@ def test_the_migration_left_out(results):
     [
         (lambda entry: entry["resumed_from"][1].update(step=0), "had reached step 16"),
         (lambda entry: entry["resumed_from"][0].update(step=0), "had reached step 30"),
+        (lambda entry: entry["resumed_from"][0].update(step=99), "had reached step 30"),
         (lambda entry: entry.update(tables=[]), "already existed, and is not listed"),
         (lambda entry: entry["tables"][0].update(sha256="0" * 64), "has changed since"),
     ],
@@ -91,6 +92,13 @@ def test_progress_understated(results, change, words):
     with editing(results / MIGRATION) as document:
         change(document["migrations"][0])
     assert_caught(results, "seal", MIGRATION, words)
+
+
+def test_the_new_source_backdated(results):
+    path = "training/seed_1/no_carry/unit.json"
+    with editing(results / path) as record:
+        record["environments"].insert(0, record["environments"][1] | {"from_step": 0})
+    assert_caught(results, "seal", path, "in their order")
 
 
 def test_a_broken_chain(results):

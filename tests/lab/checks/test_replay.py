@@ -53,9 +53,9 @@ def test_it_replays_under_the_rounding_of_another_device(tiny_run):
 
 def test_the_sample_is_unpredictable_and_can_be_repeated(tiny_run):
     first, second = (jspace.verify(tiny_run, replay=5) for _ in range(2))
-    assert first.replay_seed != second.replay_seed
-    assert f"sample seed {first.replay_seed}; a forgery of 45.07% or more" in notes(first)
-    assert jspace.verify(tiny_run, replay=5, replay_seed=first.replay_seed) == first
+    assert first.replay.seed != second.replay.seed
+    assert f"sample seed {first.replay.seed}; a forgery of 45.07% or more" in notes(first)
+    assert jspace.verify(tiny_run, replay=5, replay_seed=first.replay.seed) == first
 
 
 @pytest.mark.parametrize(
@@ -118,10 +118,12 @@ def test_a_planted_study_replays_although_its_modes_nearly_tie(discovery):
         assert jspace.verify(discovery, replay=16).verified
 
 
-def test_only_a_near_tie_is_tolerated_and_it_is_counted():
-    logits = torch.tensor([[1, 0.9999, 0.99]] * 3)
+@pytest.mark.parametrize("scale", [1e-6, 1, 1e6])
+def test_only_a_near_tie_is_tolerated_and_it_is_counted(scale):
+    logits = scale * torch.tensor([[1, 0.99999, 0.999, 0]] * 3)
     gaps = np.append(shortfall(logits, torch.arange(3)), np.nan)
     replayed = Replayed(pd.DataFrame(), gaps)
+    assert Replayed(pd.DataFrame(), np.full(9, gaps[1])).wrong.all()
     assert (replayed.wrong.tolist(), replayed.near_ties) == ([False, False, True, True], 1)
 
 
@@ -138,7 +140,7 @@ def test_only_the_correct_arms_checkpoint_is_needed(tiny_run, tmp_path):
     results = shutil.copytree(tiny_run, tmp_path / "results")
     shutil.rmtree(results / "training/seed_1/pseudo_fst/checkpoints")
     audit = jspace.verify(results, replay=2)
-    assert audit.verified
+    assert audit.verdict_line.startswith("VERIFIED (1 unit(s) without a checkpoint;")
     assert "pseudo_fst/checkpoints/step_30.safetensors: not replayed" in notes(audit)
     (results / (path := "training/seed_1/correct/checkpoints/step_30.safetensors")).unlink()
     assert_finding(jspace.verify(results, replay=2), "replay", path, "is missing")

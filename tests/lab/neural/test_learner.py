@@ -8,7 +8,7 @@ from jspace.lab.arithmetic.curriculum import batches
 from jspace.lab.arithmetic.tokens import PAD, SEP
 from jspace.lab.neural.checkpoints import serialize
 from jspace.lab.neural.devices import training_dtype
-from jspace.lab.neural.learner import Learner, answer_loss, learning_rate
+from jspace.lab.neural.learner import Learner, answer_loss, learning_rate, padded_batch
 from jspace.lab.neural.model import initial_model
 from jspace.lab.terms import Unit
 from support import plans
@@ -34,7 +34,9 @@ def test_the_loss_is_the_mean_over_answer_and_eos_tokens():
         tokens = [token for token in row if token != PAD]
         log_p = model.logits(model.forward(torch.tensor([tokens])).states[-1])[0].log_softmax(-1)
         losses += [-log_p[i, tokens[i + 1]] for i in range(tokens.index(SEP), len(tokens) - 1)]
-    torch.testing.assert_close(answer_loss(model, BATCHES[0]), torch.stack(losses).mean())
+    torch.testing.assert_close(
+        answer_loss(model, padded_batch(BATCHES[0])), torch.stack(losses).mean()
+    )
 
 
 def test_weight_decay_skips_norm_gains():

@@ -7,7 +7,7 @@ import torch
 
 import jspace
 from jspace.lab.run import unit
-from jspace.lab.run.workers import run_units
+from jspace.lab.run.workers import run_locally
 from jspace.lab.terms import ARMS, Unit
 from support import plans
 from support.commands import assert_same_results, run
@@ -92,14 +92,14 @@ def test_a_killed_worker_spares_the_others(tiny_seal, tiny_run, tmp_path, monkey
     with monkeypatch.context() as patch:
         patch.setattr(unit._Stages, "run", lambda self: 1 / 0)
         run("execute", tiny_seal, "-o", tmp_path, "--device", "cpu")
-    victims = []
+    jobs, victims = [unit.Job(tmp_path, Unit(1, arm), "cpu", 1, ()) for arm in ARMS[:3]], []
 
     def kill_one(event):
         if not victims:
             victims.append(multiprocessing.active_children()[0])
             victims[0].kill()
 
-    failures = run_units(tmp_path, [Unit(1, arm) for arm in ARMS[:3]], ["cpu"], 2, kill_one)
+    failures = run_locally(jobs, ["cpu"], 2, kill_one)
     assert ["worker died" in str(error) for error in failures.values()] == [True]
     assert len(finished(tmp_path)) == 2
     jspace.execute(tiny_seal, tmp_path, device="cpu")
@@ -107,9 +107,11 @@ def test_a_killed_worker_spares_the_others(tiny_seal, tiny_run, tmp_path, monkey
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_a_study_runs_on_cuda_in_half_precision(tiny_seal, tiny_run, tmp_path):
-    jspace.execute(tiny_seal, tmp_path, device="cuda")
+@pytest.mark.parametrize("graphs", [False, True])
+def test_a_study_runs_on_cuda_in_half_precision(tiny_seal, tiny_run, tmp_path, graphs):
+    jspace.execute(tiny_seal, tmp_path, device="cuda", cuda_graphs=graphs)
     ours, cpu = (read_json(r / "training/seed_1/correct/unit.json") for r in (tmp_path, tiny_run))
     assert ours["environments"][0]["precision"] in ("bfloat16", "float16")
     assert ours["initial_weights"] == cpu["initial_weights"]
-    assert jspace.verify(tmp_path).verified
+    assert jspace.verify(tmp_path, replay="all").verified
+    assert jspace.verify(tiny_run, replay="all").verified  # rows from a CPU, replayed on the GPU

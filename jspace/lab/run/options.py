@@ -1,0 +1,38 @@
+"""How a study is to be run. None of this is sealed, as none of it changes what is registered."""
+
+from dataclasses import dataclass
+
+from jspace.errors import InputError
+from jspace.lab.plan.model import LabPlan
+from jspace.lab.terms import ARMS, Speedup, Unit
+
+
+@dataclass(frozen=True)
+class Options:
+    device: str
+    resume: bool
+    workers: int
+    scheduler: str | None
+    seed: int | None
+    arm: str | None
+    speedups: tuple[Speedup, ...]
+    progress: bool
+
+    def __post_init__(self) -> None:
+        if self.device not in ("auto", "cpu", "cuda"):
+            raise InputError(f"The device must be auto, cpu or cuda, and not {self.device!r}.")
+        if self.workers < 1:
+            raise InputError(f"There must be at least one worker, and not {self.workers}.")
+        if self.scheduler is not None and self.workers > 1:
+            raise InputError("A cluster has its own workers. Give --scheduler or --workers.")
+        if self.arm not in (None, *ARMS):
+            raise InputError(f"There is no arm {self.arm!r}. Choose from {', '.join(ARMS)}.")
+
+    @property
+    def whole_study(self) -> bool:
+        return self.seed is None and self.arm is None
+
+    def units(self, plan: LabPlan) -> list[Unit]:
+        if self.seed not in (None, *plan.seeds):
+            raise InputError(f"The plan has no seed {self.seed}. Its seeds are {list(plan.seeds)}.")
+        return [u for u in plan.units if self.seed in (None, u.seed) and self.arm in (None, u.arm)]
