@@ -3,13 +3,12 @@
 python benchmarks/large_comparison.py [csv|jsonl|parquet]
 """
 
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+
+from processes import measure
 
 PLAN = f"""
 kind = "comparison"
@@ -45,26 +44,17 @@ def write(folder: Path, suffix: str) -> None:
         getattr(rows, f"to_{suffix}")(path, index=False)
 
 
-def measure(folder: Path, *arguments: str) -> tuple[float, float]:
-    """The seconds and the peak gigabytes of one jspace command."""
-    began, command = time.perf_counter(), [sys.executable, "-m", "jspace", *arguments]
-    process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{command} failed")
-    return time.perf_counter() - began, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
-
-
 def main(suffix: str = "csv") -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        # Elsewhere, because a child's peak memory starts from that of its parent.
         with ProcessPoolExecutor(1) as pool:
             pool.submit(write, folder, suffix).result()
-        measure(folder, "prereg", "seal")
+        measure(folder, "-m", "jspace", "prereg", "seal")
         for command in (("record", "prereg/large", f"rows.{suffix}"), ("verify", "results")):
             print(
-                "{} {}: {:.0f} s, {:.2f} GB".format(suffix, command[0], *measure(folder, *command))
+                "{} {}: {:.0f} s, {:.2f} GB".format(
+                    suffix, command[0], *measure(folder, "-m", "jspace", *command)
+                )
             )
 
 

@@ -3,6 +3,7 @@ import shutil
 import pytest
 import threadpoolctl
 import torch
+from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
 import jspace
@@ -23,16 +24,33 @@ threadpoolctl.threadpool_limits(1, "blas")
 
 
 @pytest.fixture(scope="session")
-def discovery(tmp_path_factory):
-    """A finished discovery of planted networks. Do not change it; `bundle` is a copy."""
-    return planted.study(tmp_path_factory.mktemp("discovery"), planted.discovery_plan())
+def once(tmp_path_factory, worker_id):
+    """Builds a folder once, however many processes run the tests."""
+    base = tmp_path_factory.getbasetemp()
+    base = base if worker_id == "master" else base.parent
+
+    def build(name, make):
+        with FileLock(base / f"{name}.lock"):
+            if not (base / name / "results/inventory.json").exists():
+                make(base / name)
+        return base / name / "results"
+
+    return build
 
 
 @pytest.fixture(scope="session")
-def confirmation(tmp_path_factory, discovery):
+def discovery(once):
+    """A finished discovery of planted networks. Do not change it; `bundle` is a copy."""
+    return once("discovery", lambda folder: planted.study(folder, planted.discovery_plan()))
+
+
+@pytest.fixture(scope="session")
+def confirmation(once, discovery):
     """Its confirmation, in which seed 108 is incompetent."""
-    folder = tmp_path_factory.mktemp("confirmation")
-    return planted.study(folder, planted.confirmation_plan(), discovery, incompetent=[108])
+    plan = planted.confirmation_plan()
+    return once(
+        "confirmation", lambda folder: planted.study(folder, plan, discovery, incompetent=[108])
+    )
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """`jspace verify`."""
 
+import gc
 import json
 from pathlib import Path
 from typing import Annotated
@@ -31,6 +32,7 @@ def verify(
         from jspace.api.auditing import Options, examine
         from jspace.audit.text import audit_lines
 
+        gc.freeze()  # or the collector walks the libraries' objects again and again
         options = Options(expect_seal, signers, tsa_roots, discovery, replay, replay_seed, report)
         examination = examine(bundle, options)
         if as_json:

@@ -2,12 +2,14 @@
 
 import decimal
 import math
+import operator
 from collections.abc import Iterator
 from fractions import Fraction
 from functools import cache
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from jspace.comparison.coverage import Coverage
 from jspace.comparison.records import Mean, Summary
@@ -41,8 +43,9 @@ def exact_mean(values: Floats) -> Fraction:
     """The mean of the decimals that were typed, so that 0.1 + 0.2 ties with 0.3."""
     distinct, counts = np.unique(values, return_counts=True)
     with decimal.localcontext(_EXACT):
-        typed = map(decimal.Decimal, map(repr, distinct.tolist()))
-        total = sum(value * count for value, count in zip(typed, counts.tolist(), strict=True))
+        # Arrow spells a double with the fewest digits that give it back, as `repr` does.
+        typed = map(decimal.Decimal, pa.array(distinct).cast(pa.string()).to_pylist())
+        total = sum(map(operator.mul, typed, counts.tolist()))
     return Fraction(total) / len(values)
 
 

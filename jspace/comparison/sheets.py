@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path, PurePath
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -204,14 +205,27 @@ def _spell(value: Any) -> str:
 
 
 def _frame(rows: Iterable[Row], header: list[str] | None) -> pd.DataFrame:
+    """From lists of cells under `header`, or from dicts."""
     source, parts, count, widest = iter(rows), [], 0, 0
-    while chunk := list(islice(source, _CHUNK)):
-        lines, cells = zip(*chunk, strict=True)
-        parts.append(pd.DataFrame(list(cells), index=list(lines), columns=header, dtype="str"))
-        count, widest = count + len(chunk), max(widest, parts[-1].shape[1])
+    while True:
+        # One flat list: a list for each row would keep the garbage collector busy.
+        lines: list[int] = []
+        cells: list[Any] = []
+        keep = cells.append if header is None else cells.extend
+        for line, row in islice(source, _CHUNK):
+            lines.append(line)
+            keep(row)
+        if header is None:
+            part = pd.DataFrame(cells, dtype="str")
+        else:
+            columns = {n: pd.array(cells[n :: len(header)], "str") for n in range(len(header))}
+            part = pd.DataFrame(columns).set_axis(header, axis=1)
+        parts.append(part.set_axis(pd.Index(np.array(lines, dtype=np.int64))))
+        count, widest = count + len(lines), max(widest, part.shape[1])
         if count > MAX_ROWS or count * widest > MAX_CELLS:
             raise MalformedError(f"has more than {MAX_ROWS:,} rows or {MAX_CELLS:,} cells")
-    return pd.concat(parts) if parts else pd.DataFrame(columns=header, dtype="str")
+        if len(lines) < _CHUNK:
+            return pd.concat(parts)
 
 
 def _limit_columns(count: int) -> None:

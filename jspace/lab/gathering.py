@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import TypeVar
 
 import numpy as np
@@ -58,6 +58,10 @@ class Gathered:
             except _UnusableError:
                 continue
 
+    @cached_property
+    def items(self) -> pd.DataFrame:
+        return final_items(self.plan, self.panels)
+
     @property
     def faults(self) -> list[BadFileError]:
         return [*self.malformed, *self.incomplete]
@@ -95,7 +99,7 @@ class Gathered:
         if record.outcome == "diverged":
             return data
 
-        items = final_items(plan, self.panels)[["panel", "item_id"]]
+        items = self.items[["panel", "item_id"]]
         behavior = read(layout.behavior(unit), tables.BEHAVIOR, items)
         if not gets_geometry(behavior, unit.arm, plan.gates):
             return replace(data, behavior=behavior)
@@ -136,7 +140,6 @@ class Gathered:
         self, unit: Unit, path: str, schema: Table, *factors: pd.DataFrame | dict[str, np.ndarray]
     ) -> pd.DataFrame:
         expected = cross(pd.DataFrame([unit]), *factors)[list(schema.key)]
-        expected = expected.sort_values(list(schema.key), ignore_index=True)
         frame = self._read(path, partial(schema.decode, max_rows=10 * len(expected) + 10_000))
         if problems := key_problems(frame, expected):
             if "rank" in schema.key and (strays := _sites(frame) - _sites(expected)):

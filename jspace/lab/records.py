@@ -34,6 +34,9 @@ class Event(Record):
     eta_seconds: float | None = None
     message: str | None = None
 
+    def line(self) -> bytes:
+        return self.model_dump_json(exclude_none=True).encode() + b"\n"
+
 
 Report = Callable[..., None]  # takes an event's name, and its other fields by keyword
 

@@ -70,7 +70,7 @@ def resampled_means(totals: Floats, counts: Floats, resamples: int, stream: Stre
     return np.concatenate(means)
 
 
-@lru_cache(maxsize=4)  # the contrasts of a family make the same draws
+@lru_cache(maxsize=6)  # the contrasts of a family make the same draws
 def _times_drawn(name: str, block: range, size: int) -> Floats:
     """[resample, thing]: how often each of `size` things is drawn, in `size` draws."""
     stream, times = Stream(name), np.empty((len(block), size))

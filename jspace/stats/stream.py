@@ -6,6 +6,7 @@ every platform and NumPy version, and any word can be had without those before i
 """
 
 import hashlib
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -33,7 +34,7 @@ class Stream:
 
     def __init__(self, *labels: str | int) -> None:
         self.name = "/".join(map(str, labels))
-        self.key = np.uint64(int.from_bytes(hashlib.sha256(self.name.encode()).digest()[:8]))
+        self.key: np.uint64 | NDArray[np.uint64] = np.uint64(_key(self.name))
 
     def fork(self, *labels: str | int) -> "Stream":
         return Stream(self.name, *labels)
@@ -60,6 +61,22 @@ class Stream:
 
     def permutation(self, size: int) -> Integers:
         return np.argsort(self.words(np.arange(size)), kind="stable")
+
+
+class Streams(Stream):
+    """Several streams side by side: row k of an index [stream, ...] is read from stream k."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self.names = names
+        self.key = np.array([[_key(name)] for name in names], dtype=np.uint64)
+
+    def fork(self, *labels: str | int) -> "Streams":
+        suffix = "/".join(map(str, labels))
+        return Streams([f"{name}/{suffix}" for name in self.names])
+
+
+def _key(name: str) -> int:
+    return int.from_bytes(hashlib.sha256(name.encode()).digest()[:8])
 
 
 def grid(rows: Integers, *shape: int) -> Integers:

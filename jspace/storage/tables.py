@@ -35,18 +35,27 @@ class Column:
     nullable: bool = False
 
     def checks(self) -> list[pandera.Check]:
-        checks = []
-        if self.type == "number":
-            checks.append(pandera.Check(np.isfinite, error="finite"))
+        """One check for all its constraints, as pandera spends a millisecond on each."""
+        rules = {
+            key: value for key, value in self.export()["constraints"].items() if key != "required"
+        }
+        if not rules and self.type != "number":
+            return []
+        wanted = ", ".join(f"{key} {value}" for key, value in rules.items())
+        return [pandera.Check(self._allows, error=wanted or "finite")]
+
+    def _allows(self, values: "pd.Series[Any]") -> "bool | pd.Series[bool]":
+        distinct = values.unique() if self.type == "string" else values.to_numpy()
+        allowed = np.isfinite(distinct) if self.type == "number" else np.ones(len(distinct), bool)
         if self.enum is not None:
-            checks.append(pandera.Check.isin(self.enum))
+            allowed &= pd.Index(distinct).isin(self.enum)
         if self.minimum is not None:
-            checks.append(pandera.Check.ge(self.minimum))
+            allowed &= distinct >= self.minimum
         if self.maximum is not None:
-            checks.append(pandera.Check.le(self.maximum))
-        if (pattern := self.pattern) is not None:
-            checks.append(pandera.Check(lambda text: text.str.fullmatch(pattern), error=pattern))
-        return checks
+            allowed &= distinct <= self.maximum
+        if self.pattern is not None:
+            allowed &= pd.Series(distinct).str.fullmatch(self.pattern, na=False).to_numpy()
+        return True if allowed.all() else values.isin(distinct[allowed])
 
     def export(self) -> dict[str, Any]:
         constraints = {
@@ -93,8 +102,7 @@ class Table:
         """The validated rows, in the order of their keys."""
         table = read_parquet(data, max_rows)
         self._check_layout(table.schema)
-        frame: pd.DataFrame = table.to_pandas(use_threads=False)
-        frame = frame[self.names]
+        frame: pd.DataFrame = table.select(self.names).to_pandas(use_threads=False)
         self._validate(frame)
         return frame.sort_values(list(self.key), kind="stable", ignore_index=True)
 

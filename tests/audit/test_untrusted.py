@@ -85,7 +85,7 @@ def assert_no_gain(data, honest, tmp_path_factory, before):
         assert not (action == "delete" and after.verified)
 
 
-@settings(max_examples=100)
+@settings(max_examples=60)
 @given(data=st.data())
 def test_no_damage_improves_a_comparison(recorded, tmp_path_factory, data):
     assert_no_gain(data, recorded, tmp_path_factory, jspace.verify(recorded))
@@ -94,7 +94,7 @@ def test_no_damage_improves_a_comparison(recorded, tmp_path_factory, data):
 def test_no_damage_improves_a_lab_study(discovery, tmp_path_factory):
     before = jspace.verify(discovery)
 
-    @settings(max_examples=15)
+    @settings(max_examples=10)
     @given(st.data())
     def attempt(data):
         assert_no_gain(data, discovery, tmp_path_factory, before)

@@ -1,9 +1,14 @@
 import json
+from fractions import Fraction
 
+import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import jspace
+from jspace.comparison.analysis import exact_mean
 from support import naive
 from support.commands import run, snapshot
 from support.comparisons import ITEMS, contrast, record, rows, seal
@@ -170,3 +175,9 @@ def test_results_are_never_overwritten(sealed, recorded, tmp_path):
 def test_each_kind_of_seal_names_its_own_command(sealed, tiny_seal):
     assert "jspace record" in run("execute", sealed).stderr
     assert "jspace execute" in run("record", tiny_seal, "t.csv").stderr
+
+
+@given(st.lists(st.floats(-1e100, 1e100), min_size=1, max_size=6))
+def test_the_mean_is_that_of_the_shortest_decimals(values):
+    expected = sum(Fraction(repr(value)) for value in values * 2) / (2 * len(values))
+    assert exact_mean(np.array(values * 2)) == expected

@@ -40,7 +40,7 @@ class Planted:
         self.readout = torch.tensor(readout, dtype=torch.float32)
         self.bias = torch.full((VOCABULARY,), -20.0).index_fill(0, torch.tensor(TOKENS), 0.0)
 
-    def forward(self, tokens, past=None, edits=()):
+    def forward(self, tokens, past=None, edits=(), natural=None):
         seen = tokens if past is None else torch.cat([past.tokens, tokens], 1)
         state = torch.zeros(*tokens.shape, WIDTH)
         if (seen == SEP).any():

@@ -23,11 +23,15 @@ def rates(causal: pd.DataFrame) -> tuple[Rate, ...]:
 
 def seed_sample(causal: pd.DataFrame, assay: Assay, rules: Assays) -> SeedSample | None:
     """Each basis's successes by cluster, or None if too few pairs qualify."""
-    rows = causal[(causal["assay"] == assay) & causal["qualified"]]
+    rows = causal.loc[
+        (causal["assay"] == assay) & causal["qualified"], ["cluster_id", "basis", "success"]
+    ]
     clusters = rules.pairs // 2
 
     def by_cluster(selected: "pd.Series[bool]") -> np.ndarray:
-        return np.bincount(rows["cluster_id"][selected], minlength=clusters).astype(np.float64)
+        return np.bincount(rows["cluster_id"].to_numpy()[selected], minlength=clusters).astype(
+            np.float64
+        )
 
     counts = by_cluster(rows["basis"] == "candidate")
     qualified = int(counts.sum())

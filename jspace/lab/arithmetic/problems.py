@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from jspace.lab.terms import MAX_WIDTH
@@ -30,6 +31,10 @@ def digit_count(values: Integers) -> Integers:
 def digit_at(values: Integers, column: ArrayLike) -> Integers:
     """Column 0 holds the units."""
     return np.asarray(values // POWERS[np.asarray(column)] % 10)
+
+
+def as_text(values: Integers) -> "pd.api.extensions.ExtensionArray":
+    return pd.array(pa.array(values).cast(pa.string()), dtype="str")
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ import numpy as np
 from jspace.errors import InputError
 from jspace.lab.arithmetic.problems import POWERS, Problems
 from jspace.lab.terms import Structure
-from jspace.stats.stream import Flags, Integers, Stream
+from jspace.stats.stream import Flags, Integers, Stream, Streams
 
 _BASIC: tuple[Structure, ...] = ("none", "single", "chain", "any")
 _NONE, _SINGLE, _CHAIN, _ANY = range(4)
@@ -23,6 +23,8 @@ _NONE, _SINGLE, _CHAIN, _ANY = range(4)
 _DIGITS = (range(10), range(1, 10), range(1))
 # A column's carry out is 0, 1, or this when it is left to chance.
 _FREE = 2
+# About as many draws as fit a processor's cache.
+_ROUND = 4_096
 
 
 class Cell(NamedTuple):
@@ -69,9 +71,16 @@ class Distribution:
         result = Problems(cells[:, 0] == 1, np.zeros_like(index), np.zeros_like(index))
         pending, attempt = np.arange(len(index)), 0
         while len(pending):
-            drawn = _construct(cells[pending], self.ragged, stream.fork(attempt), index[pending])
-            result.left[pending], result.right[pending] = drawn.left, drawn.right
-            pending, attempt = pending[~drawn.within(self.split)], attempt + 1
+            # A row keeps its first attempt that lies in the split. The last few rows make many
+            # attempts at once, as a round costs much the same however few rows are in it.
+            tries = range(attempt, attempt + min(max(_ROUND // len(pending), 1), 32))
+            streams = Streams([stream.fork(each).name for each in tries])
+            indices = np.tile(index[pending], (len(tries), 1))
+            drawn = _construct(cells[pending], self.ragged, streams, indices)
+            accepted = drawn.within(self.split)
+            first = accepted.argmax(axis=0), np.arange(len(pending))
+            result.left[pending], result.right[pending] = drawn.left[first], drawn.right[first]
+            pending, attempt = pending[~accepted[first]], tries.stop
         return result
 
 
@@ -83,7 +92,8 @@ def choose(allowed: Flags, stream: Stream, index: Integers) -> Integers:
 
 
 def _construct(cells: Integers, ragged: bool, stream: Stream, index: Integers) -> Problems:
-    subtract, structure, width = cells.T
+    """One attempt at each cell for each row of `index` [attempt, cell]."""
+    subtract, structure, width = np.ascontiguousarray(cells.T)
     short = 1 + stream.fork("short").below(index, width) if ragged else width
 
     # The one run of carrying columns is [start, stop). It must start where both operands have a
@@ -95,19 +105,18 @@ def _construct(cells: Integers, ragged: bool, stream: Stream, index: Integers) -
     stop = start + np.select([structure == _SINGLE, structure == _CHAIN], [1, 2 + longer], 0)
 
     options, counts = _column_options()
-    left, right, carry_in = np.zeros_like(width), np.zeros_like(width), np.zeros_like(width)
+    left, right, carry_in = np.zeros((3, *index.shape), dtype=np.int64)
     for column in range(int(width.max())):
-        carry = ((start <= column) & (column < stop)).astype(np.int64)
-        kind = (
-            subtract,
-            carry_in,
-            np.where((structure == _ANY) | (column >= width), _FREE, carry),
-            np.clip(column - width + 2, 0, 2),
-            np.clip(column - short + 2, 0, 2),
+        carry = (start <= column) & (column < stop)
+        carry_out = np.where((structure == _ANY) | (column >= width), _FREE, carry)
+        ranges = 3 * np.sign(column + 1 - width) + np.sign(column + 1 - short) + 4
+        kind = ((2 * subtract + carry_in) * 3 + carry_out) * 9 + ranges  # as a flat index
+        digits = options.take(
+            100 * kind + stream.fork("column", column).below(index, counts.take(kind))
         )
-        digits = options[(*kind, stream.fork("column", column).below(index, counts[kind]))]
-        left += digits // 10 * POWERS[column]
-        right += digits % 10 * POWERS[column]
+        tens = digits // 10
+        left += tens * POWERS[column]
+        right += (digits - 10 * tens) * POWERS[column]
         carry_in = carry
 
     swap = np.where(subtract, left < right, stream.fork("swap").below(index, 2) == 1)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from jspace.lab.arithmetic.problems import Problems
+from jspace.lab.arithmetic.problems import Problems, as_text
 from jspace.lab.arithmetic.targets import arm_targets
 from jspace.lab.arithmetic.tokens import output_limit
 from jspace.lab.plan.sections import PseudoFst
@@ -24,11 +24,11 @@ def score_behavior(
     """Add the flags to `outputs` (generated, terminated), whose rows are those of `items`."""
     problems = Problems.from_frame(items)
     valid = is_valid(outputs, problems.width)
-    own = arm_targets(arm, problems, transducer).astype(str)
+    own = as_text(arm_targets(arm, problems, transducer))
     return outputs.assign(
         valid=valid,
         correct=valid & (outputs["generated"] == own),
-        arithmetic_correct=valid & (outputs["generated"] == problems.answer.astype(str)),
+        arithmetic_correct=valid & (outputs["generated"] == as_text(problems.answer)),
     )
 
 

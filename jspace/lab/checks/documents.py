@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from pydantic import ValidationError
+
 from jspace.audit.findings import Finding, from_faults
 from jspace.bundle.results import SUMMARY
 from jspace.errors import BadFileError, MalformedError
@@ -43,9 +45,18 @@ def schema_findings(run: Gathered) -> Iterator[Finding]:
             yield from from_faults(fault)
 
 
+def _is_as_written(line: bytes) -> bool:
+    """A quick pass for the usual line: one that is written back the same repeats no key."""
+    try:
+        return Event.model_validate_json(line).line() == line + b"\n"
+    except ValidationError:
+        return False
+
+
 def _validate_log(data: bytes) -> None:
     for number, line in enumerate(data.splitlines(), 1):
         try:
-            validate(Event, parse_json(line))
+            if not _is_as_written(line):
+                validate(Event, parse_json(line))
         except MalformedError as error:
             raise MalformedError(*(f"line {number}: {p}" for p in error.problems)) from None

@@ -7,10 +7,9 @@ import pandas as pd
 
 from jspace.audit.findings import Finding, at
 from jspace.lab import layout
-from jspace.lab.arithmetic.panels import final_items
 from jspace.lab.arithmetic.scoring import score_assays, score_behavior
 from jspace.lab.gathering import Gathered
-from jspace.lab.terms import CONTRASTS, CONTROLS
+from jspace.lab.terms import CONDITIONS, CONTRASTS, CONTROLS, Assay
 from jspace.storage.rows import name_rows, value_problems
 
 # Edits are scaled in float64, so honest lengths agree far more closely than this.
@@ -19,15 +18,14 @@ _LENGTH_TOLERANCE = 1e-6
 # the control. That is too rare to explain more than this share of them.
 _MAX_ZERO_SHARE = 0.01
 _RAW = ["generated", "terminated"]
-_UNEDITED = {"ablation": "clean", "patch": "corrupt", "rescue": "transplant"}
+_UNEDITED: dict[Assay, Assay] = {"ablation": "clean", "patch": "corrupt", "rescue": "transplant"}
 
 
 def scoring_findings(run: Gathered) -> Iterator[Finding]:
-    items = final_items(run.plan, run.panels)
     for data in run.units:
         unit = data.unit
         if data.behavior is not None:
-            expected = score_behavior(data.behavior[_RAW], items, unit.arm, run.plan.pseudo_fst)
+            expected = score_behavior(data.behavior[_RAW], run.items, unit.arm, run.plan.pseudo_fst)
             problems = value_problems(data.behavior, expected, ["panel", "item_id"])
             yield from at(layout.behavior(unit), problems)
         if (causal := data.causal) is not None:
@@ -40,27 +38,29 @@ def scoring_findings(run: Gathered) -> Iterator[Finding]:
 
 
 def _edit_problems(causal: pd.DataFrame) -> Iterator[str]:
-    # The table is complete and in key order, so each group has the pairs in the same order.
-    groups = {key: rows.reset_index(drop=True) for key, rows in causal.groupby(["assay", "basis"])}
+    # The table is complete and in key order, so each condition has the pairs in the same order.
+    rows = dict(
+        zip(sorted(CONDITIONS), np.arange(len(causal)).reshape(len(CONDITIONS), -1), strict=True)
+    )
+    length = causal["edit_norm"].to_numpy()
+    output = 2 * pd.factorize(causal["generated"])[0] + causal["terminated"].to_numpy()
 
-    def describe(rows: pd.DataFrame, wrong: np.ndarray, problem: str) -> Iterator[str]:
-        if wrong.any():
-            named = name_rows(rows[wrong][["pair_id", "assay", "basis", "edit_norm"]])
-            yield f"{wrong.sum():,} row(s) {problem}: {named}"
+    def describe(wrong: np.ndarray, problem: str) -> Iterator[str]:
+        if len(wrong):
+            named = name_rows(causal.iloc[wrong][["pair_id", "assay", "basis", "edit_norm"]])
+            yield f"{len(wrong):,} row(s) {problem}: {named}"
 
     for assay in CONTRASTS:
-        wanted = groups[assay, "candidate"]["edit_norm"].to_numpy()
-        unedited = groups[_UNEDITED[assay], "none"]
+        wanted, unedited = length[rows[assay, "candidate"]], output[rows[_UNEDITED[assay], "none"]]
         for basis in ("candidate", *CONTROLS):
-            rows = groups[assay, basis]
-            length = rows["edit_norm"].to_numpy()
-            zero = length == 0
-            unmatched = ~np.isclose(length, wanted, rtol=_LENGTH_TOLERANCE, atol=0)
+            own = rows[assay, basis]
+            zero = length[own] == 0
+            unmatched = ~np.isclose(length[own], wanted, rtol=_LENGTH_TOLERANCE, atol=0)
             if (unmatched & zero).mean() <= _MAX_ZERO_SHARE:
                 unmatched &= ~zero
-            yield from describe(rows, unmatched, "do not have the length of the candidate's edit")
-            changed = (rows[_RAW] != unedited[_RAW]).any(axis=1).to_numpy()
-            yield from describe(rows, zero & changed, "change the output with an edit of length 0")
+            yield from describe(own[unmatched], "do not have the length of the candidate's edit")
+            changed = zero & (output[own] != unedited)
+            yield from describe(own[changed], "change the output with an edit of length 0")
 
 
 def _geometry_problems(geometry: pd.DataFrame) -> Iterator[str]:

@@ -20,8 +20,8 @@ def generate(reading: Reading, limits: Integers, edits: Sequence[Edit] = ()) -> 
     token = torch.full((len(limits), 1), SEP, device=network.device)
     ended = torch.zeros_like(token, dtype=torch.bool)
     produced = []
-    for _ in range(int(limits.max())):
-        step = network.forward(token, past, edits)
+    for index in range(int(limits.max())):
+        step = network.forward(token, past, edits, None if index else reading.at_sep)
         token, past = network.logits(step.states[-1]).argmax(-1), step.past
         produced.append(token)
         ended |= token == EOS

@@ -70,7 +70,13 @@ class Decoder(nn.Module):
     def device(self) -> torch.device:
         return self.angles.device
 
-    def forward(self, tokens: Tensor, past: Past | None = None, edits: Sequence[Edit] = ()) -> Pass:
+    def forward(
+        self,
+        tokens: Tensor,
+        past: Past | None = None,
+        edits: Sequence[Edit] = (),
+        natural: Pass | None = None,
+    ) -> Pass:
         seen = tokens if past is None else torch.cat([past.tokens, tokens], 1)
         offset = seen.shape[1] - tokens.shape[1]
         mask = None  # plainly causal, which the fastest kernels need
@@ -80,7 +86,10 @@ class Decoder(nn.Module):
         turns = torch.view_as_complex(self.angles[offset : seen.shape[1]])
         states, cache = [self.embedding(tokens)], []
         for index, block in enumerate(self.blocks):
-            state, cached = block(states[-1], turns, mask, past.cache[index] if past else None)
+            if natural is not None and all(edit.layer > index for edit in edits):
+                state, cached = natural.states[index + 1], natural.past.cache[index]
+            else:
+                state, cached = block(states[-1], turns, mask, past.cache[index] if past else None)
             states.append(apply_edits(state, index + 1, offset, edits))
             cache.append(cached)
         return Pass(states, Past(seen, cache))

@@ -42,8 +42,17 @@ class Network(Protocol):
     @property
     def device(self) -> torch.device: ...
 
-    def forward(self, tokens: Tensor, past: Past | None = None, edits: Sequence[Edit] = ()) -> Pass:
-        """Read `tokens` [batch, position], after `past`."""
+    def forward(
+        self,
+        tokens: Tensor,
+        past: Past | None = None,
+        edits: Sequence[Edit] = (),
+        natural: Pass | None = None,
+    ) -> Pass:
+        """Read `tokens` [batch, position], after `past`.
+
+        `natural` is the same pass without edits, which spares the blocks before the first edit.
+        """
 
     def propagate(self, past: Past, states: Tensor, start: int, stop: int) -> Tensor:
         """Take alternative states [batch, k, width] of the next position from layer to layer."""
@@ -92,7 +101,7 @@ class Reading:
 
     network: Network
     past: Past  # of the tokens before SEP
-    states: Sequence[Tensor]  # [layer][batch, width]
+    at_sep: Pass
 
     @classmethod
     @torch.no_grad()
@@ -100,8 +109,12 @@ class Reading:
         batch = prefixes.tokens[rows]
         tokens = torch.as_tensor(batch[batch != PAD].reshape(len(rows), -1), device=network.device)
         past = network.forward(tokens[:, :-1]).past
-        states = network.forward(tokens[:, -1:], past).states
-        return cls(network, past, [state[:, 0] for state in states])
+        return cls(network, past, network.forward(tokens[:, -1:], past))
+
+    @property
+    def states(self) -> list[Tensor]:
+        """[layer][batch, width]"""
+        return [state[:, 0] for state in self.at_sep.states]
 
     @property
     def sep(self) -> int:

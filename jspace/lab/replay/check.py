@@ -13,7 +13,6 @@ from jspace.lab import layout
 from jspace.lab.analysis.gates import GATED_PANELS, competence
 from jspace.lab.analysis.selection import assay_site
 from jspace.lab.analysis.units import UnitData
-from jspace.lab.arithmetic.panels import final_items
 from jspace.lab.arithmetic.problems import Problems
 from jspace.lab.arithmetic.tokens import encode
 from jspace.lab.checks.controls import window_findings
@@ -82,8 +81,7 @@ class Replay:
             chosen |= (
                 table["panel"].isin([*GATED_PANELS, "no_transfer"]) & ~table["correct"]
             ).to_numpy()
-        items = final_items(run.plan, run.panels)
-        yield from self._judge(path, replay_behavior(network, table[chosen], items))
+        yield from self._judge(path, replay_behavior(network, table[chosen], run.items))
 
     def _subspaces(self, run: Gathered, data: UnitData, network: Network) -> Iterator[Finding]:
         if data.geometry is None or data.bases is None:

@@ -20,18 +20,14 @@ def read_log(folder: Folder, path: str) -> Iterator[Event]:
 
 def open_log(folder: Folder, path: str, then: Listener) -> Listener:
     """A listener that appends each event to the log, and passes it on."""
-    folder.write(path, b"".join(map(_line, read_log(folder, path))))
+    folder.write(path, b"".join(map(Event.line, read_log(folder, path))))
 
     def append(event: Event) -> None:
         with writing(target := folder.locate(path)), target.open("ab") as file:
-            file.write(_line(event))
+            file.write(event.line())
         then(event)
 
     return append
-
-
-def _line(event: Event) -> bytes:
-    return event.model_dump_json(exclude_none=True).encode() + b"\n"
 
 
 class LogTail:

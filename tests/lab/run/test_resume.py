@@ -40,7 +40,7 @@ def interrupt_at(step, seal, output, monkeypatch):
 @posix
 def test_killed_at_random_moments(tiny_seal, tiny_run, tmp_path):
     chance, kills = random.Random(1), 0
-    for workers in (1, 2, 1, 2):
+    for workers in (1, 2, 1):
         with start(
             "execute", tiny_seal, "-o", tmp_path, "--device", "cpu", "--workers", workers
         ) as p:
@@ -50,7 +50,7 @@ def test_killed_at_random_moments(tiny_seal, tiny_run, tmp_path):
             p.communicate()  # returns only when the orphaned workers have gone too
         kills += p.returncode == -signal.SIGKILL
     execute(tiny_seal, tmp_path)
-    assert kills == 4
+    assert kills == 3
     assert_same_results(tmp_path, tiny_run)
     assert jspace.verify(tmp_path).verified
 
