@@ -69,7 +69,7 @@ def main() -> None:
         "baseline": lambda: hooked_assays(theirs, pairs, bases),
         "jspace": lambda: run_assays(ours, pairs, SITE, bases),
     }
-    report("All assays on 512 pairs, at the demo's shape", race(entrants, 3))
+    report("All assays on 512 pairs, at the demo's shape", race(entrants, 5))
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from jspace.audit.result import Chart, Panel
 from jspace.errors import printable
@@ -109,6 +110,8 @@ def _draw_panel(axes: Axes, panel: Panel, colours: dict[str, str]) -> None:
     if panel.categories:
         axes.set_xticks(range(len(panel.categories)), panel.categories, rotation=30, ha="right")
         axes.set_xlim(-0.5, len(panel.categories) - 0.5)
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
     if panel.reference is not None:
         axes.axhline(panel.reference, color="0.4", linestyle="--", linewidth=1)
     if panel.unit_range:

@@ -37,7 +37,7 @@ def render(examination: Examination) -> str:
     environment = jinja2.Environment(
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        finalize=lambda value: "\n".join(map(printable, str(value).split("\n"))),
+        finalize=_visible,
         trim_blocks=True,
         lstrip_blocks=True,
     )
@@ -57,6 +57,13 @@ def render(examination: Examination) -> str:
         shown=_SHOWN,
         version=__version__,
     )
+
+
+def _visible(value: object) -> object:
+    """Spell out control characters. What a macro has made is markup already, and stays so."""
+    if hasattr(value, "__html__"):
+        return value
+    return "\n".join(map(printable, str(value).split("\n")))
 
 
 def _image(svg: bytes) -> str:

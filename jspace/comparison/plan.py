@@ -1,6 +1,7 @@
 """The plan of a comparison."""
 
 import re
+import unicodedata
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -17,13 +18,13 @@ KEYS = ("seed", "condition", "item_id")
 
 def column_name(header: str) -> str:
     """`Item ID`, `item-id` and `item_id` are one column."""
-    return re.sub(r"[\s_-]+", "_", header.strip().casefold())
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFC", header.strip().casefold()))
 
 
 def _trimmed(name: str) -> str:
     if not name or name != name.strip():
         raise ValueError(f"{name!r} must not be empty, or start or end with a space")
-    return name
+    return unicodedata.normalize("NFC", name)
 
 
 Name = Annotated[str, Field(max_length=200), AfterValidator(_trimmed)]

@@ -15,7 +15,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from jspace.comparison.plan import column_name
+from jspace.comparison.plan import KEYS, column_name
 from jspace.errors import InputError, MalformedError
 from jspace.storage.documents import unique_keys
 from jspace.storage.folder import MAX_BYTES
@@ -85,7 +85,9 @@ def read_sheet(name: str, data: bytes, required: Sequence[str]) -> Sheet:
         if not column and position and (filled := values != "").any():
             raise MalformedError(f"{unit} {filled.idxmax()}: column {position + 1} has no name")
         if column and not _INDEX.fullmatch(column):
-            kept[column] = values
+            # An accent is one character or two, depending on where it was typed.
+            composed = column in (*KEYS, "cluster_id") and not values.str.isascii().all()
+            kept[column] = values.str.normalize("NFC") if composed else values
     if missing := [column for column in required if column not in kept]:
         raise MalformedError(f"has no column {', '.join(missing)}; it has {list(kept)}")
     frame = pd.DataFrame(kept)
@@ -156,27 +158,33 @@ def _delimited(data: bytes, required: Sequence[str]) -> tuple[pd.DataFrame, str]
 def _json_lines(data: bytes) -> pd.DataFrame:
     # Numbers keep their spelling, so that they are read by the same rules as in any other file.
     parser = json.JSONDecoder(
-        object_pairs_hook=unique_keys, parse_float=str, parse_int=str, parse_constant=str
+        object_pairs_hook=tuple, parse_float=str, parse_int=str, parse_constant=str
     )
     keys: set[str] = set()
 
+    def cells(line: str) -> dict[str, str]:
+        pairs, end = parser.raw_decode(line)
+        if not isinstance(pairs, tuple) or end < len(line):
+            raise ValueError("each row needs one pair of braces, on a line of its own")
+        row = unique_keys(pairs)
+        for key, value in pairs:
+            if not isinstance(value, str):
+                row[key] = _spell(
+                    json.loads(line)[key] if isinstance(value, tuple | list) else value
+                )
+        return row
+
     def rows() -> Iterator[Row]:
-        for number, line in enumerate(_text(data), 1):
-            if line.strip():
-                try:
-                    row = parser.decode(line)
-                except (ValueError, RecursionError) as error:
-                    reason = error.msg if isinstance(error, json.JSONDecodeError) else error
-                    raise MalformedError(
-                        f"line {number}: is not one JSON object: {reason}"
-                    ) from None
-                if not isinstance(row, dict):
-                    raise MalformedError(f"line {number}: is not one JSON object")
-                for key in [key for key, value in row.items() if not isinstance(value, str)]:
-                    nested = isinstance(row[key], dict | list)
-                    row[key] = _spell(json.loads(line)[key] if nested else row[key])
+        for number, line in enumerate(map(str.strip, _text(data)), 1):
+            try:
+                row = cells(line) if line else {}
+            except (ValueError, RecursionError) as error:
+                reason = error.msg if isinstance(error, json.JSONDecodeError) else error
+                raise MalformedError(f"line {number}: is not one JSON object: {reason}") from None
+            if not keys.issuperset(row):
                 keys.update(row)
                 _limit_columns(len(keys))
+            if row:
                 yield number, row
 
     return _frame(rows(), None)
@@ -216,7 +224,9 @@ def _frame(rows: Iterable[Row], header: list[str] | None) -> pd.DataFrame:
             lines.append(line)
             keep(row)
         if header is None:
-            part = pd.DataFrame(cells, dtype="str")
+            part = (
+                pa.Table.from_struct_array(pa.array(cells)).to_pandas() if cells else pd.DataFrame()
+            )
         else:
             columns = {n: pd.array(cells[n :: len(header)], "str") for n in range(len(header))}
             part = pd.DataFrame(columns).set_axis(header, axis=1)

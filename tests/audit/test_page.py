@@ -40,6 +40,7 @@ def test_a_lab_report_leads_with_the_verdict_and_has_its_four_figures(confirmati
         "Contrasts",
         "does not show",
     ]
+    assert "<" not in page.text
     assert sorted(order, key=page.text.index) == order
     for figure, words in zip(
         page.figures(), ("seed 107", "whole", "deranged", "Rank score"), strict=True

@@ -16,6 +16,7 @@ SAME = {
     "semicolons.csv": CLEAN.replace(",", ";"),
     "decimal commas.csv": rows().to_csv(index=False, sep=";", decimal=","),
     "hint.csv": "sep=;\n" + CLEAN.replace(",", ";"),
+    "accents apart.csv": CLEAN.replace("é", "e\u0301", 3),
     "tabs.TSV": CLEAN.replace(",", "\t"),
     "spaces.csv": CLEAN.replace(",", " , "),
     "quoted.csv": rows().to_csv(index=False, quoting=1),

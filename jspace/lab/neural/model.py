@@ -41,8 +41,7 @@ class Block(nn.Module):
         queries, keys = rotate(queries, turns), rotate(keys, turns)
         if cached is not None:
             keys, values = torch.cat([cached[0], keys], 2), torch.cat([cached[1], values], 2)
-        attend = functional.scaled_dot_product_attention
-        mixed = attend(queries, keys, values, mask, is_causal=mask is None)
+        mixed = attend(queries, keys, values, mask)
         states = states + self.attention_out(mixed.transpose(1, 2).flatten(2))
         states = states + self.mlp_out(functional.gelu(self.mlp_in(self.mlp_norm(states))))
         return states, (keys, values)
@@ -107,6 +106,16 @@ class Decoder(nn.Module):
     def logits(self, states: Tensor) -> Tensor:
         logits: Tensor = self.head(self.norm(states))
         return logits
+
+
+def attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None) -> Tensor:
+    """Causal attention, unless there is a mask. A lone query is the latest, and sees every key."""
+    if queries.shape[2] == 1:  # all of decoding, at which the fused kernel is slower than this
+        scores = (queries * keys).sum(-1, keepdim=True) / math.sqrt(queries.shape[-1])
+        return (scores.softmax(2) * values).sum(2, keepdim=True)
+    return functional.scaled_dot_product_attention(
+        queries, keys, values, mask, is_causal=mask is None
+    )
 
 
 def rotate(vectors: Tensor, turns: Tensor) -> Tensor:
