@@ -1,7 +1,8 @@
 """Starting, or taking up again, the results folder of one seal."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 from jspace.bundle.inventory import INVENTORY, contents
@@ -23,18 +24,28 @@ def common_paths(seal: Seal) -> list[str]:
 
 @contextlib.contextmanager
 def claim_folder(
-    root: Path, seal: Seal, plan: Plan, resume: bool, alone: bool = True
+    root: Path,
+    seal: Seal,
+    plan: Plan,
+    resume: bool,
+    alone: bool = True,
+    require_idle: Callable[[], None] = lambda: None,
 ) -> Iterator[Folder]:
     """Give `root` to this seal, with a copy of the seal in it.
 
     Only one caller at a time may be `alone`, and so finish the bundle. Others may work beside it.
+    An amendment is taken up only when none is at work, which `require_idle` must see to for them.
     """
     folder = Folder(root)
     _require_usable(folder, seal, resume)  # before a mutex adds a file to a stranger's folder
-    with folder.mutex("results", f"The run in {root}") if alone else contextlib.nullcontext():
+    whole = partial(folder.mutex, "results", f"The run in {root}")
+    with whole() if alone else contextlib.nullcontext():
         with setting_up(folder):
             _require_usable(folder, seal, resume)
             if not folder.exists(INVENTORY):
+                if len(read_amendments(folder.within(PREREG))) < len(seal.amendments):
+                    with contextlib.nullcontext() if alone else whole():
+                        require_idle()
                 folder.write(_OWNER, seal.digest.encode())
                 folder.write(f"{WORK}/.gitignore", b"*\n")
                 seal.copy_to(folder.within(PREREG))

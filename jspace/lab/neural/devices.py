@@ -10,7 +10,6 @@ from jspace.lab.records import Environment
 from jspace.lab.terms import Speedup
 
 Device = torch.device
-OUT_OF_MEMORY = (torch.OutOfMemoryError, MemoryError)
 
 
 def available_devices(request: str) -> list[str]:
@@ -48,8 +47,8 @@ def environment(
     )
 
 
-def require_speedups(device: torch.device, speedups: tuple[Speedup, ...]) -> None:
-    if "cuda_graphs" in speedups and device.type != "cuda":
+def require_speedups(device: str, speedups: tuple[Speedup, ...]) -> None:
+    if "cuda_graphs" in speedups and device == "cpu":
         raise InputError("--cuda-graphs needs a CUDA device. Drop it to run on the CPU.")
     if "compile" in speedups:
         try:
@@ -57,6 +56,14 @@ def require_speedups(device: torch.device, speedups: tuple[Speedup, ...]) -> Non
         except RuntimeError as error:
             cause = str(error).strip().splitlines()[0]
             raise InputError(f"--compile needs a working compiler: {cause}. Drop it.") from None
+
+
+def is_out_of_memory(error: Exception) -> bool:
+    """CUDA's context and cuBLAS have no exception of their own for it."""
+    said = any(
+        words in str(error) for words in ("out of memory", "ALLOC_FAILED", "allocate memory")
+    )
+    return isinstance(error, MemoryError) or (isinstance(error, RuntimeError) and said)
 
 
 def thread_count() -> int:

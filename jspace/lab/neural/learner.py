@@ -75,7 +75,7 @@ class Learner:
         self._loss: Callable[[Decoder, Any], Tensor] = packed_loss if self.packed else answer_loss
         if "compile" in speedups:
             self._loss = torch.compile(self._loss, dynamic=self.packed or None)
-        self._graphed = Graphed(self._update, device) if "cuda_graphs" in speedups else None
+        self._graphed = Graphed(device) if "cuda_graphs" in speedups else None
 
     def step(self, tokens: Integers, rate: float) -> Tensor:
         """Take one step. Its loss stays on the device, so that the host need not wait for it."""
@@ -85,7 +85,7 @@ class Learner:
         batch = padded_batch(tokens)
         batch = batch.pin_memory() if self.model.device.type == "cuda" else batch
         if self._graphed is not None:
-            return self._graphed(batch)
+            return self._graphed(self._update, batch)
         return self._update(batch.to(self.model.device, non_blocking=True))
 
     @torch.no_grad()

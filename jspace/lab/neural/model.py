@@ -82,7 +82,7 @@ class Decoder(nn.Module):
         if past is not None:
             positions = torch.arange(seen.shape[1], device=self.device)
             mask = positions <= positions[offset:, None]
-        turns = torch.view_as_complex(self.angles[offset : seen.shape[1]])
+        turns = self.angles[offset : seen.shape[1]]
         states, cache = [self.embedding(tokens)], []
         for index, block in enumerate(self.blocks):
             if natural is not None and all(edit.layer > index for edit in edits):
@@ -98,7 +98,7 @@ class Decoder(nn.Module):
         position, count = past.tokens.shape[1], states.shape[1]
         columns = torch.arange(position + count, device=self.device)
         mask = (columns < position) | (columns == columns[position:, None])
-        turns = torch.view_as_complex(self.angles[position])
+        turns = self.angles[position]
         for index in range(start, stop):
             states, _ = self.blocks[index](states, turns, mask, past.cache[index])
         return states
@@ -119,9 +119,14 @@ def attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None) -
 
 
 def rotate(vectors: Tensor, turns: Tensor) -> Tensor:
-    """Turn each pair of neighbouring dimensions by its angle, in FP32 whatever the input."""
-    pairs = torch.view_as_complex(torch.unflatten(vectors.float(), -1, (-1, 2)))
-    return torch.view_as_real(pairs * turns).flatten(-2).to(vectors.dtype)
+    """Turn each pair of neighbouring dimensions by its (cos, sin), in FP32 whatever the input."""
+    pairs = torch.unflatten(vectors.float(), -1, (-1, 2))
+    if torch.compiler.is_compiling():  # the compiler has no complex numbers, and fuses this
+        (x, y), (cos, sin) = pairs.unbind(-1), turns.unbind(-1)
+        turned = torch.stack([x * cos - y * sin, x * sin + y * cos], -1)
+    else:
+        turned = torch.view_as_real(torch.view_as_complex(pairs) * torch.view_as_complex(turns))
+    return turned.flatten(-2).to(vectors.dtype)
 
 
 @torch.no_grad()

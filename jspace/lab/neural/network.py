@@ -12,7 +12,7 @@ from jspace.lab.arithmetic.tokens import BOS, EOS, PAD, SEP
 from jspace.stats.stream import Integers
 
 # Prompts in one pass. It is fixed, because rounding depends on the shape of a batch.
-BATCH = 256
+BATCH = 512
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from jspace.lab.arithmetic.tokens import PAD, answer_mask
-from jspace.lab.neural.model import NORM_EPSILON, Decoder
+from jspace.lab.neural.model import NORM_EPSILON, Decoder, rotate
 from jspace.lab.terms import VOCABULARY
 from jspace.stats.stream import Integers
 
@@ -69,7 +69,7 @@ def packed_loss(model: Decoder, batch: Packed) -> Tensor:
     turns = torch.cat([angles, angles, still], 1).index_select(0, batch.positions)
 
     for block in model.layers:
-        qkv = _turn(_normed_linear(states, block.attention_norm.weight, block.qkv.weight), turns)
+        qkv = rotate(_normed_linear(states, block.attention_norm.weight, block.qkv.weight), turns)
         grid = qkv.index_select(0, batch.prefixes.flatten()).view(rows, length, 3, heads, -1)
         queries, keys, values = grid.unbind(2)  # each [row, position, head, dim]
         if block is model.layers[-1]:
@@ -89,15 +89,6 @@ def _attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None) 
     q, k, v = (each.transpose(1, 2) for each in (queries, keys, values))
     mixed = functional.scaled_dot_product_attention(q, k, v, mask, is_causal=mask is None)
     return mixed.transpose(1, 2).reshape(queries.shape[0] * queries.shape[1], -1)
-
-
-def _turn(vectors: Tensor, turns: Tensor) -> Tensor:
-    pairs = vectors.view(turns.shape)
-    if torch.compiler.is_compiling():  # the compiler has no complex numbers, and fuses this
-        (x, y), (cos, sin) = pairs.unbind(-1), turns.unbind(-1)
-        return torch.stack([x * cos - y * sin, x * sin + y * cos], -1).flatten(1)
-    turned = torch.view_as_complex(pairs) * torch.view_as_complex(turns)
-    return torch.view_as_real(turned).flatten(1)
 
 
 def _normed_linear(states: Tensor, gain: Tensor, weight: Tensor) -> Tensor:

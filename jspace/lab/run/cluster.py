@@ -7,7 +7,7 @@ from typing import Any
 
 from jspace.errors import InputError, JspaceError, RunError
 from jspace.lab import layout
-from jspace.lab.neural.devices import available_devices, thread_count
+from jspace.lab.neural.devices import available_devices, require_speedups, thread_count
 from jspace.lab.run.log import Listener, LogTail
 from jspace.lab.run.unit import Job
 from jspace.lab.run.workers import Failures, attempt, failed_event
@@ -45,7 +45,7 @@ def _connect(address: str) -> Any:
         raise InputError('--scheduler needs Dask. Install this package as ".[cluster]".') from None
     try:
         return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call, unused-ignore]
-    except (OSError, ValueError) as error:
+    except (OSError, TypeError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {address}: {error}") from None
 
 
@@ -63,6 +63,7 @@ def _work(job: Job) -> Exception | None:
         return RunError(f"A worker cannot see {job.root}. All must share it, under that path.")
     try:
         device = available_devices(job.device)[0]
+        require_speedups(device, job.speedups)
     except JspaceError as error:
         return error
     # Dask runs a lost worker's task again, and that worker may still hold the unit for a while.

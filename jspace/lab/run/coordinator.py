@@ -2,6 +2,7 @@
 
 import platform
 from collections.abc import Callable
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 
@@ -14,13 +15,13 @@ from jspace.lab.analysis.summary import summarize
 from jspace.lab.arithmetic.curriculum import audit_windows
 from jspace.lab.arithmetic.panels import read_panels
 from jspace.lab.gathering import Gathered
-from jspace.lab.neural.devices import available_devices, thread_count
+from jspace.lab.neural.devices import available_devices, require_speedups, thread_count
 from jspace.lab.plan.model import LabPlan
 from jspace.lab.records import ControlAudits, Event, Runtime, Summary
 from jspace.lab.run.cluster import run_on_cluster
 from jspace.lab.run.display import display
 from jspace.lab.run.log import Listener, open_log
-from jspace.lab.run.migration import record_migrations
+from jspace.lab.run.migration import record_migrations, require_idle
 from jspace.lab.run.options import Options
 from jspace.lab.run.unit import Job
 from jspace.lab.run.workers import Failures, run_locally
@@ -36,8 +37,9 @@ def execute_study(seal: Seal, root: Path, options: Options) -> Summary | None:
     """Run the units that `options` picks. Only a call for the whole study concludes it."""
     plan = seal.plan(LabPlan)
     units, run = options.units(plan), _runner(options, root)
+    idle = partial(require_idle, Folder(root), plan)
     with (
-        claim_folder(root, seal, plan, options.resume, alone=options.whole_study) as folder,
+        claim_folder(root, seal, plan, options.resume, options.whole_study, idle) as folder,
         display(plan.training.steps, options.progress) as show,
     ):
         if folder.exists(INVENTORY):
@@ -69,6 +71,8 @@ def execute_study(seal: Seal, root: Path, options: Options) -> Summary | None:
 def _runner(options: Options, root: Path) -> Callable[[list[Unit], int, Listener], Failures]:
     """Made first, so that a device that is not there is refused before anything is written."""
     devices = [] if options.scheduler else available_devices(options.device)
+    for device in devices[:1]:
+        require_speedups(device, options.speedups)
 
     def run(units: list[Unit], workers: int, log: Listener) -> Failures:
         threads = max(thread_count() // workers, 1)

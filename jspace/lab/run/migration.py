@@ -17,9 +17,7 @@ def record_migrations(folder: Folder, seal: Seal, plan: LabPlan) -> list[Migrati
         done = folder.document(layout.MIGRATION, Migrations).migrations
     if not (pending := seal.amendments[len(done) :]):
         return []
-    for unit in plan.units:  # one that is still running would move on from what is recorded
-        with unit_mutex(folder, unit):
-            pass
+    require_idle(folder, plan)
     steps = tuple(UnitStep(seed=u.seed, arm=u.arm, step=_step(folder, u)) for u in plan.units)
     paths = [*map(layout.derangement, plan.seeds)]
     paths += [path for unit in plan.units for path in layout.stage_tables(unit)]
@@ -36,6 +34,13 @@ def record_migrations(folder: Folder, seal: Seal, plan: LabPlan) -> list[Migrati
     ]
     folder.write_document(layout.MIGRATION, Migrations(migrations=(*done, *added)))
     return added
+
+
+def require_idle(folder: Folder, plan: LabPlan) -> None:
+    """A unit that is still running would move on from what is recorded."""
+    for unit in plan.units:
+        with unit_mutex(folder, unit):
+            pass
 
 
 def _step(folder: Folder, unit: Unit) -> int:

@@ -23,6 +23,8 @@ class Options:
             raise InputError(f"The device must be auto, cpu or cuda, and not {self.device!r}.")
         if self.workers < 1:
             raise InputError(f"There must be at least one worker, and not {self.workers}.")
+        if self.scheduler is not None and not self.scheduler.strip():
+            raise InputError("--scheduler is empty. Give the address of a Dask scheduler.")
         if self.scheduler is not None and self.workers > 1:
             raise InputError("A cluster has its own workers. Give --scheduler or --workers.")
         if self.arm not in (None, *ARMS):

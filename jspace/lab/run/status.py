@@ -21,7 +21,8 @@ def status_section(folder: Folder, plan: LabPlan) -> Section:
             failure = describe_failure(audits, plan.derangement)
             lines.append(f"This seal cannot be run. In seed {audits.seed}, {failure}.")
     last = {(e.seed, e.arm): e.event for e in read_log(folder, layout.PROGRESS)}
-    lines += [f"The last attempt at {u} failed." for u in plan.units if last.get(u) == "failed"]
+    unfinished = [unit for unit in plan.units if not folder.exists(layout.record(unit))]
+    lines += [f"An attempt at {unit} failed." for unit in unfinished if last.get(unit) == "failed"]
     columns = ["seed", "arm", "state", "step", "last report"]
     return Section(f"Units of {plan.name}", columns, rows, lines)
 

@@ -19,7 +19,7 @@ from jspace.lab.arithmetic.tokens import encode
 from jspace.lab.bases import decode_bases, encode_bases
 from jspace.lab.neural import checkpoints
 from jspace.lab.neural.assays import run_assays
-from jspace.lab.neural.devices import Device, environment, require_speedups, using
+from jspace.lab.neural.devices import Device, environment, using
 from jspace.lab.neural.generation import answer
 from jspace.lab.neural.geometry import fit_bases, score_bases
 from jspace.lab.neural.network import Network, Prefixes
@@ -29,11 +29,15 @@ from jspace.lab.records import Event, Site, UnitRecord
 from jspace.lab.run.log import Listener, open_log
 from jspace.lab.terms import Speedup, Unit
 from jspace.prereg.seal import Seal
+from jspace.prereg.source import running_source
 from jspace.storage.folder import FOREVER, Folder
 from jspace.storage.tables import Table
 
 # A worker whose coordinator was killed needs a moment to notice, and to let go of its unit.
 _MUTEX_WAIT_SECONDS = 3
+
+# Read now, with the code just loaded: a cluster's worker may outlive a change to the files.
+running_source()
 
 
 @dataclass(frozen=True)
@@ -55,7 +59,6 @@ def run_unit(job: Job, listener: Listener) -> None:
             seal = Seal.open(folder.within(PREREG))
             seal.require_running_source()
             with using(job.device, job.threads) as device:
-                require_speedups(device, job.speedups)
                 _Stages(folder, seal, job, device, listener).run()
         shutil.rmtree(folder.locate(layout.work(unit)), ignore_errors=True)
 

@@ -11,8 +11,8 @@ from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 
-from jspace.errors import JspaceError, RunError
-from jspace.lab.neural.devices import OUT_OF_MEMORY
+from jspace.errors import InputError, JspaceError, RunError
+from jspace.lab.neural.devices import is_out_of_memory
 from jspace.lab.records import Event
 from jspace.lab.run.log import Listener
 from jspace.lab.run.unit import Job, run_unit
@@ -37,13 +37,15 @@ def attempt(job: Job, listener: Listener) -> Exception | None:
         run_unit(job, listener)
     except JspaceError as error:
         failure: Exception = error
-    except OUT_OF_MEMORY:
-        failure = RunError(f"{job.device} ran out of memory. Use fewer workers or a larger device.")
-    except Exception:
-        failure = RuntimeError(traceback.format_exc())
+    except Exception as error:
+        remedy = f"{job.device} ran out of memory. Use fewer workers or a larger device."
+        failure = (
+            RunError(remedy) if is_out_of_memory(error) else RuntimeError(traceback.format_exc())
+        )
     else:
         return None
-    listener(failed_event(job.unit))
+    if not isinstance(failure, InputError):  # a unit that is busy has not failed
+        listener(failed_event(job.unit))
     return failure
 
 

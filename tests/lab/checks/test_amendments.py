@@ -6,6 +6,7 @@ import pytest
 import jspace
 from jspace.lab.neural.learner import Learner
 from jspace.prereg.source import running_source
+from jspace.storage.folder import Folder
 from support.commands import run, snapshot
 from support.forging import assert_caught, editing, read_json
 
@@ -35,6 +36,9 @@ def amended(tiny_seal, tmp_path_factory):
     with fixed_source():
         assert "jspace prereg amend" in run(*execute).stderr
         assert run("prereg", "amend", seal, "--reason", "A sampler <fix>.").exit_code == 0
+        with Folder(folder / "results").mutex("results", "A live run"):
+            assert "is busy" in run(*execute, "--arm", "deranged").stderr
+        assert not (folder / "results/prereg/amendments").exists()
     assert run(*execute).exit_code == 1  # the old source is no longer allowed
     with fixed_source():
         assert "seed 1 no_carry: resume at step 16" in run(*execute).stderr

@@ -74,12 +74,14 @@ def test_the_compiled_step_trains_as_the_eager_one_does():
 
 @cuda
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.float16])
-def test_the_graphed_step_trains_as_the_eager_one_does(dtype):
+@pytest.mark.parametrize("compiled", [[], ["compile"]])
+def test_the_graphed_step_trains_as_the_eager_one_does(dtype, compiled):
     eager, graphed = (
         Learner(initial_model(PLAN.model, 1).cuda(), PLAN.training, dtype, speedups)
-        for speedups in ((), ["cuda_graphs"])
+        for speedups in ((), ["cuda_graphs", *compiled])
     )
-    graphed.restore(graphed.state())  # loading must not part the optimiser from its rate
+    eager.step(BATCHES[0], 0.01)
+    graphed.restore(eager.state())  # loading must not part the optimiser from its rate
     torch.testing.assert_close(train(graphed), train(eager), atol=0.02, rtol=0)
     assert graphed._graphed.graphs
 

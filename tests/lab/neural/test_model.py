@@ -73,7 +73,7 @@ def test_alternative_states_propagate_as_separate_edited_passes_would():
 
 def test_rotation_depends_on_distance_alone_and_stays_fp32_under_autocast():
     query, key = torch.randn(2, 8, generator=torch.Generator().manual_seed(0))
-    turns = torch.view_as_complex(MODEL.angles)
+    turns = MODEL.angles
     with torch.autocast("cpu", torch.bfloat16):
         near, far, other = (
             (rotate(query, turns[a]) * rotate(key, turns[b])).sum().item()

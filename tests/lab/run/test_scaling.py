@@ -31,12 +31,17 @@ def test_a_job_array_and_a_last_plain_execute(tiny_seal, tiny_run, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("options", "words"), [(["--seed", 2], "no seed 2"), (["--cuda-graphs"], "needs a CUDA device")]
+    ("options", "words"),
+    [
+        (["--seed", 2], "no seed 2"),
+        (["--scheduler", ""], "is empty"),
+        (["--cuda-graphs"], "needs a CUDA device"),
+    ],
 )
 def test_an_impossible_request_trains_nothing(tiny_seal, tmp_path, options, words):
     result = run("execute", tiny_seal, "-o", tmp_path, "--device", "cpu", *options)
     assert (result.exit_code, words in result.stderr) == (2, True)
-    assert not (tmp_path / "training").exists()
+    assert not any(tmp_path.iterdir())
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs SIGKILL")
