@@ -133,6 +133,7 @@ def claim_lines(evidence: str | None, claim: str | None) -> Iterator[str]:
 
 def _finding_lines(findings: Sequence[Finding], prefix: str) -> Iterator[str]:
     for finding in findings[:_SHOWN]:
-        yield printable(f"    {prefix}{finding.path}: {finding.message}")
+        place = "" if finding.path == "." else f"{finding.path}: "  # "." is the whole bundle
+        yield printable(f"    {prefix}{place}{finding.message}")
     if len(findings) > _SHOWN:
         yield f"    ... and {len(findings) - _SHOWN:,} more, which --json lists"
