@@ -156,9 +156,8 @@ class Gathered:
         try:
             return load()
         except BadFileError as fault:
-            (self.incomplete if isinstance(fault, MissingFileError) else self.malformed).append(
-                fault
-            )
+            faults = self.incomplete if isinstance(fault, MissingFileError) else self.malformed
+            faults.append(fault)
             raise _UnusableError from None
 
     def _require(self, path: str, problems: list[str]) -> None:

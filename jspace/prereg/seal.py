@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Final, Literal, TypeVar
 
 from jspace.errors import BadFileError, InputError, MalformedError, RunError
 from jspace.prereg.amendments import (
@@ -34,7 +34,7 @@ SEAL, PLAN = "seal.json", "plan.toml"
 # The folder for the files that a comparison lists, in a seal and in an amendment.
 FILES = "files"
 # Fixes the streams, the panels and the statistics. A change to any of them needs a new number.
-METHOD_VERSION = 1
+METHOD_VERSION: Final = 1
 
 P = TypeVar("P", bound=Plan)
 
@@ -188,7 +188,7 @@ def write_seal(
     source = running_source()
     contents = {PLAN: typed.text, SOURCE: pack(source), **files}
     document = SealDocument(
-        method_version=1,
+        method_version=METHOD_VERSION,
         jspace_version=__version__,
         plan=plan.model_dump(mode="json"),
         files=FileEntry.of_all(contents),

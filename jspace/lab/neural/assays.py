@@ -19,7 +19,7 @@ import torch
 from torch import Tensor
 
 from jspace.lab.arithmetic.problems import Problems
-from jspace.lab.arithmetic.tokens import encode, output_limit
+from jspace.lab.arithmetic.tokens import output_limit
 from jspace.lab.bases import Bases
 from jspace.lab.neural.generation import follow, generate
 from jspace.lab.neural.network import Edit, Network, Prefixes, Reading
@@ -76,7 +76,7 @@ def _assay(
     observe: Callable[[pd.DataFrame, Reading, Integers, Edits], pd.DataFrame],
 ) -> pd.DataFrame:
     clean, corrupt = (Problems.from_frame(pairs, side) for side in ("clean_", "corrupt_"))
-    prompts, counterparts = Prefixes(encode(clean)), Prefixes(encode(corrupt))
+    prompts, counterparts = Prefixes.of(clean), Prefixes.of(corrupt)
     projectors = {
         basis: torch.as_tensor(bases.projector(basis, site.rank), device=network.device)
         for basis in EDITED_BASES

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from jspace.lab.arithmetic.problems import Problems
-from jspace.lab.arithmetic.tokens import EOS, SEP, decode, encode, output_limit, output_tokens
+from jspace.lab.arithmetic.tokens import EOS, SEP, decode, output_limit, output_tokens
 from jspace.lab.neural.network import Edit, Network, Prefixes, Reading
 from jspace.stats.stream import Floats, Integers
 
@@ -34,7 +34,7 @@ def generate(reading: Reading, limits: Integers, edits: Sequence[Edit] = ()) -> 
 
 def answer(network: Network, problems: Problems) -> pd.DataFrame:
     """The natural output for each problem, in order."""
-    prefixes, limits = Prefixes(encode(problems)), output_limit(problems.width)
+    prefixes, limits = Prefixes.of(problems), output_limit(problems.width)
     parts = [
         generate(Reading.of(network, prefixes, rows), limits[rows]).set_index(rows)
         for rows in prefixes.groups()
@@ -62,7 +62,7 @@ def follow(
 
 
 def follow_answers(network: Network, problems: Problems, stored: pd.DataFrame) -> Floats:
-    prefixes, limits = Prefixes(encode(problems)), output_limit(problems.width)
+    prefixes, limits = Prefixes.of(problems), output_limit(problems.width)
     worst = np.empty(len(problems))
     for rows in prefixes.groups():
         worst[rows] = follow(Reading.of(network, prefixes, rows), limits[rows], stored.iloc[rows])

@@ -8,7 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from jspace.lab.arithmetic.tokens import BOS, EOS, PAD, SEP
+from jspace.lab.arithmetic.problems import Problems
+from jspace.lab.arithmetic.tokens import BOS, EOS, PAD, SEP, encode
 from jspace.stats.stream import Integers
 
 # Prompts in one pass. It is fixed, because rounding depends on the shape of a batch.
@@ -79,6 +80,10 @@ class Prefixes:
                 f"A prefix must run from BOS to its only SEP, with no answer and no EOS; "
                 f"row {row} is {tokens[row].tolist()}."
             )
+
+    @classmethod
+    def of(cls, problems: Problems) -> "Prefixes":
+        return cls(encode(problems))
 
     def __len__(self) -> int:
         return len(self.tokens)

@@ -14,7 +14,6 @@ from jspace.lab.analysis.gates import GATED_PANELS, competence
 from jspace.lab.analysis.selection import assay_site
 from jspace.lab.analysis.units import UnitData
 from jspace.lab.arithmetic.problems import Problems
-from jspace.lab.arithmetic.tokens import encode
 from jspace.lab.checks.controls import window_findings
 from jspace.lab.gathering import Gathered
 from jspace.lab.neural import checkpoints
@@ -87,7 +86,7 @@ class Replay:
         if data.geometry is None or data.bases is None:
             return
         unit, rules, path = data.unit, run.plan.geometry, layout.geometry(data.unit)
-        prefixes = Prefixes(encode(Problems.from_frame(run.panels["geometry_fit"])))
+        prefixes = Prefixes.of(Problems.from_frame(run.panels["geometry_fit"]))
         table, panel = data.geometry, run.panels["geometry_select"]
         sample = self._sample(path, table)
         for pair, bases in data.bases.items():

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from jspace.lab.arithmetic.problems import Problems
-from jspace.lab.arithmetic.tokens import encode
 from jspace.lab.bases import Bases
 from jspace.lab.neural.assays import follow_assays
 from jspace.lab.neural.generation import follow_answers
@@ -75,7 +74,7 @@ def replay_geometry(
 
     def prompts(ids: np.ndarray) -> tuple[Prefixes, Prefixes]:
         own, donors = (Problems.from_frame(panel.iloc[ids], side) for side in ("", "donor_"))
-        return Prefixes(encode(own)), Prefixes(encode(donors))
+        return Prefixes.of(own), Prefixes.of(donors)
 
     distinct = np.unique(items)
     fresh = score_bases(network, *prompts(distinct), pair, bases, rules, seed, distinct)

@@ -15,7 +15,6 @@ from jspace.lab.analysis.selection import assay_site
 from jspace.lab.arithmetic.panels import final_items, read_panels
 from jspace.lab.arithmetic.problems import Problems
 from jspace.lab.arithmetic.scoring import score_assays, score_behavior
-from jspace.lab.arithmetic.tokens import encode
 from jspace.lab.bases import decode_bases, encode_bases
 from jspace.lab.neural import checkpoints
 from jspace.lab.neural.assays import run_assays
@@ -120,7 +119,7 @@ class _Stages:
     def _fit(self, network: Network) -> pd.DataFrame:
         rules, seed = self.plan.geometry, self.unit.seed
         fit, select, donors = (
-            Prefixes(encode(Problems.from_frame(self.panels[f"geometry_{panel}"], prefix)))
+            Prefixes.of(Problems.from_frame(self.panels[f"geometry_{panel}"], prefix))
             for panel, prefix in (("fit", ""), ("select", ""), ("select", "donor_"))
         )
         fitted, scores = {}, []
