@@ -10,7 +10,7 @@ import jinja2
 
 from jspace.audit.charts import forest, plot
 from jspace.audit.result import Examination
-from jspace.audit.text import NEEDS, contrast_section, headline
+from jspace.audit.text import NEEDS, contrast_section, folded, headline
 from jspace.errors import printable
 from jspace.version import __version__
 
@@ -52,6 +52,7 @@ def render(examination: Examination) -> str:
         forest=_image(forest(audit.contrasts)) if drawable else None,
         charts=[(chart, _image(plot(chart))) for chart in examination.charts() if chart.panels],
         sections=examination.sections,
+        folded=folded,
         meanings=MEANINGS,
         needs=NEEDS,
         shown=_SHOWN,

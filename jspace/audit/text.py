@@ -10,6 +10,7 @@ from jspace.stats.contrasts import Contrast
 from jspace.stats.design import MAX_SEEDS_SEARCHED, STUDIES, TARGET_POWER, Design
 
 _SHOWN = 12  # findings or notes of one check
+_ALIKE = 3  # files with the same note that are each named
 _DIFF_LINES = 200
 _COLUMNS = 100
 NEEDS = {
@@ -32,6 +33,19 @@ def headline(audit: Audit) -> str:
         groups.setdefault(contrast.status.replace("_", " ").capitalize(), []).append(contrast.name)
     results = " ".join(f"{status}: {', '.join(names)}." for status, names in groups.items())
     return f"The reported conclusions follow from the rows and the seal. {results}"
+
+
+def folded(notes: Sequence[Finding]) -> Iterator[Finding]:
+    """One note for any that many files share, as when a bundle comes without its checkpoints."""
+    alike: dict[str, list[Finding]] = {}
+    for note in notes:
+        alike.setdefault(note.message, []).append(note)
+    for message, group in alike.items():
+        if len(group) <= _ALIKE:
+            yield from group
+        else:
+            others = f"likewise {len(group) - 1:,} more files, which --json lists"
+            yield Finding(path=group[0].path, message=f"{message}; {others}")
 
 
 def contrast_section(contrasts: Sequence[Contrast]) -> Section:
@@ -107,7 +121,7 @@ def audit_lines(examination: Examination) -> Iterator[str]:
         hint = f" (it needs {NEEDS[check.name]})" if check.status == "not_checked" else ""
         yield f"  {check.name:<13}{check.status.replace('_', ' ')}{hint}"
         yield from _finding_lines(check.findings, "")
-        yield from _finding_lines(check.notes, "note: ")
+        yield from _finding_lines([*folded(check.notes)], "note: ")
     yield ""
     for change in audit.amendments:
         lines = [f"Reason: {change.reason}", change.progress, f"Digest: {change.digest}"]

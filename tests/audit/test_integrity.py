@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 import jspace
-from support.commands import snapshot
+from support.commands import run, snapshot
 from support.forging import assert_finding, check, editing, entry, failed
 
 TABLE = "causal/seed_11/correct.parquet"
@@ -42,6 +42,9 @@ def test_litter_and_absent_checkpoints_are_only_noted(bundle):
     audit = jspace.verify(bundle)
     assert audit.verified
     assert {note.path for note in check(audit, "integrity").notes} == litter | checkpoints
+    shown = [line for line in run("verify", bundle).stdout.splitlines() if "note:" in line]
+    assert len(shown) == len(litter) + 1
+    assert f"likewise {len(checkpoints) - 1} more files" in shown[-1]
 
 
 def test_a_checkpoint_that_is_present_must_match(bundle):
