@@ -33,6 +33,8 @@ def test_the_wheel_runs_the_smoke_profile_outside_the_checkout(tmp_path):
 
     python("-m", "build", "--wheel", "--no-isolation", "-o", tmp_path, ROOT)
     python("-m", "pip", "install", "--no-deps", "--no-index", "-t", "site", *tmp_path.glob("*.whl"))
+    installed = {path.name for path in (tmp_path / "site").iterdir()}
+    assert installed == {"bin", "jspace", f"jspace-{jspace.__version__}.dist-info"}
     env = ONE_THREAD | {"PYTHONPATH": str(tmp_path / "site")}
     assert f"{os.sep}site{os.sep}" in python("-c", "import jspace; print(jspace.__file__)", env=env)
     python("-m", "jspace", "prereg", "seal", "workspace_smoke", env=env)

@@ -6,11 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from jspace.api.locating import (
-    Location,
-    holds_comparison,
-    open_bundle,
-)
+from jspace.api.locating import Location, holds_comparison, open_bundle
 from jspace.audit import examiner
 from jspace.audit.registration import Trust
 from jspace.audit.result import Audit, Examination

@@ -51,11 +51,10 @@ def open_seal(location: Location | None, kind: str | None = None) -> Seal:
             f"Name the folder that `jspace prereg seal` wrote, such as {PREREG}/demo."
         )
     sealed = Seal.open(Folder(Path(location)))
-    actual = "lab" if sealed.seals_own_code else "comparison"
-    sealed.require_intact(LabPlan if sealed.seals_own_code else ComparisonPlan)
-    if kind not in (None, actual):
-        remedy = "`jspace execute`" if sealed.seals_own_code else "`jspace record`"
-        raise InputError(f"{location} seals a {actual} study. Use {remedy} for it.")
+    model, command = (LabPlan, "execute") if sealed.kind == "lab" else (ComparisonPlan, "record")
+    sealed.require_intact(model)
+    if kind not in (None, sealed.kind):
+        raise InputError(f"{location} seals a {sealed.kind} study. Use `jspace {command}` for it.")
     return sealed
 
 
@@ -76,6 +75,6 @@ def open_bundle(root: Path) -> Folder:
 
 def holds_comparison(bundle: Folder) -> bool:
     try:
-        return Seal.open(bundle.within(PREREG)).document.plan.get("kind") == "comparison"
+        return Seal.open(bundle.within(PREREG)).kind == "comparison"
     except BadFileError:  # the audit will fail; the layout says under which checks
         return bundle.exists(RECORD) or bundle.exists(MEASUREMENTS)

@@ -6,12 +6,7 @@ from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 
-from jspace.api.locating import (
-    Location,
-    holds_comparison,
-    open_bundle,
-    open_seal,
-)
+from jspace.api.locating import Location, holds_comparison, open_bundle, open_seal
 from jspace.audit.result import Section
 from jspace.bundle.inventory import INVENTORY
 from jspace.bundle.results import PREREG

@@ -5,12 +5,7 @@ import math
 from dataclasses import dataclass
 from pathlib import Path
 
-from jspace.api.locating import (
-    Location,
-    is_comparison,
-    open_seal,
-    typed_plan,
-)
+from jspace.api.locating import Location, is_comparison, open_seal, typed_plan
 from jspace.audit.result import Section
 from jspace.audit.text import power_section
 from jspace.bundle.inventory import INVENTORY
@@ -114,8 +109,7 @@ def amend(location: Location, reason: str, sign: Location | None, timestamp: str
     sealed, created = sealed.amend(reason, code)
     notes = [f"Changed: {p}" for p in sorted({*before, *code}) if before.get(p) != code.get(p)]
     notes += _attest(*sealed.documents[-1], sign, timestamp)
-    kind = sealed.document.plan["kind"]
-    return Sealed(Path(location), sealed.digests[-1], kind, created, tuple(notes))
+    return Sealed(Path(location), sealed.digests[-1], sealed.kind, created, tuple(notes))
 
 
 def attest(location: Location, sign: Location | None, timestamp: str | None) -> list[str]:

@@ -18,7 +18,7 @@ from jspace.stats.contrasts import Contrast, Obstacle, Sample, describe
 from jspace.stats.design import Hypothesis
 from jspace.storage.documents import Document
 from jspace.storage.folder import Folder
-from jspace.storage.values import differences
+from jspace.storage.values import located_differences, spell
 
 P = TypeVar("P", bound=Plan)
 
@@ -146,10 +146,9 @@ def _compare_conclusions(case: Case[Any], result: Recomputed, owners: Mapping[st
     for path, document in result.documents.items():
         expected = document.model_dump(mode="json")
         try:
-            for problem in differences(expected, case.folder.json(path)):
-                keys = problem.split(":")[0].replace("[", ".").split(".")
-                owner = next(owners[key] for key in [*keys, ""] if key in owners)
-                case.found[owner] += at(path, [problem])
+            for place, problem in located_differences(expected, case.folder.json(path)):
+                owner = next(owners[key] for key in map(str, (*place, "")) if key in owners)
+                case.found[owner] += at(path, [f"{spell(place)}: {problem}"])
         except BadFileError as fault:
             for owner in {owners.get(key, owners[""]) for key in expected} - {"seal"}:
                 case.found[owner] += from_faults(fault)

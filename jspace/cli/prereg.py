@@ -28,6 +28,7 @@ def init(
     """Write a commented plan to edit."""
     with exit_codes():
         from jspace.api import sealing
+        from jspace.prereg.plan import parse_toml
         from jspace.storage.folder import writing
 
         text = sealing.template(profile)
@@ -36,7 +37,8 @@ def init(
         with writing(output):
             output.parent.mkdir(parents=True, exist_ok=True)
             output.write_bytes(text)
-        lock = ["--lock", "DISCOVERY/workspace_lock.json"] if b"--lock" in text else []
+        confirms = parse_toml(text).get("phase") == "confirmation"
+        lock = ["--lock", "DISCOVERY/workspace_lock.json"] if confirms else []
         say([f"Wrote {output}.", f"Edit it, then: {command_line('prereg', 'seal', output, *lock)}"])
 
 

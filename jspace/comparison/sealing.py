@@ -1,7 +1,7 @@
 """Sealing a comparison with its item list and its files."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from importlib import resources
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
@@ -15,7 +15,7 @@ from jspace.comparison.sheets import read_file
 from jspace.comparison.values import parse_items
 from jspace.errors import InputError, MalformedError
 from jspace.prereg.plan import TypedPlan, over_limit, unusable
-from jspace.prereg.seal import FILES, SEAL, Seal
+from jspace.prereg.seal import FILES, SEAL, Enclosures, Seal
 from jspace.stats.bootstrap import bootstrap_work
 from jspace.storage.folder import is_confined
 from jspace.storage.parquet import MAX_ROWS
@@ -27,7 +27,7 @@ def template() -> bytes:
     return (resources.files(__package__) / "template.toml").read_bytes()
 
 
-def prepare(typed: TypedPlan, base: Path) -> tuple[ComparisonPlan, dict[str, bytes]]:
+def prepare(typed: TypedPlan, base: Path) -> tuple[ComparisonPlan, Enclosures]:
     """The resolved plan, and the files to seal with it. Its paths start at `base`."""
     plan = typed.resolve(ComparisonPlan)
     files, items = listed_files(plan, base), None
@@ -38,22 +38,21 @@ def prepare(typed: TypedPlan, base: Path) -> tuple[ComparisonPlan, dict[str, byt
             items = parse_items(path.name, data)
         except MalformedError as error:
             raise InputError(f"The item list {path} cannot be used: {error}") from None
-        files[ITEMS] = ITEM_LIST.encode(items)
     if problems := size_problems(plan, items):
         raise unusable(typed.origin, *problems)
-    return plan, files
+    return plan, Enclosures(files, {} if items is None else {ITEMS: ITEM_LIST.encode(items)})
 
 
-def design_notes(plan: ComparisonPlan, files: Mapping[str, bytes]) -> list[str]:
+def design_notes(plan: ComparisonPlan, files: Enclosures) -> list[str]:
     listed = "none, so each run has one row"
     if plan.items is not None:
-        items = ITEM_LIST.decode(files[ITEMS])
+        items = ITEM_LIST.decode(files.derived[ITEMS])
         listed = f"{len(items):,}, in {items['cluster_id'].nunique():,} cluster(s) by cluster_id"
     seeds, conditions = len(plan.seeds), len(plan.conditions)
     return [
         f"Runs: {seeds * conditions} ({seeds} seeds x {conditions} conditions)",
         f"Items: {listed}",
-        f"Files: {sum(path.startswith(f'{FILES}/') for path in files)}",
+        f"Files: {sum(path.startswith(f'{FILES}/') for path in files.given)}",
         f"Columns to record: {', '.join([*plan.keys, *plan.metrics])}",
         *map(in_words, plan.contrasts),
         plan.design.describe_smallest_p(),

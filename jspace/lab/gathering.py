@@ -39,6 +39,7 @@ class Gathered:
     folder: Folder
     plan: LabPlan
     panels: Panels
+    amended: bool
     units: list[UnitData] = field(default_factory=list)
     derangements: dict[int, pd.DataFrame] = field(default_factory=dict)
     paths: list[str] = field(default_factory=lambda: [layout.RUNTIME, layout.PROGRESS])
@@ -47,6 +48,7 @@ class Gathered:
     misplaced: list[BadFileError] = field(default_factory=list)  # at other layers or ranks
 
     def __post_init__(self) -> None:
+        self.paths += [layout.MIGRATION] if self.amended else []
         for seed in self.plan.seeds:
             try:
                 self.derangements[seed] = self._derangement(seed)

@@ -2,6 +2,7 @@
 
 from jspace.audit.result import Section
 from jspace.audit.text import number
+from jspace.lab.analysis.gates import GATED_PANELS
 from jspace.lab.records import Rate, Summary, UnitSummary
 from jspace.lab.terms import CONTRASTS, EDITED_BASES
 
@@ -28,7 +29,7 @@ def sections(summary: Summary) -> list[Section]:
 
 def _behavior(summary: Summary) -> Section:
     accuracies = [unit.competence.accuracy if unit.competence else {} for unit in summary.units]
-    gated = ["iid", "carry", "borrow", "no_transfer"]
+    gated = [*GATED_PANELS, "no_transfer"]
     panels = [*gated, *sorted({name for each in accuracies for name in each} - set(gated))]
     rows = [
         [str(unit.seed), unit.arm, *(number(each.get(name)) for name in panels), _gate(unit)]

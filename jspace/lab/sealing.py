@@ -16,11 +16,12 @@ from jspace.lab.plan.model import LabPlan, at_site
 from jspace.lab.records import WorkspaceLock
 from jspace.lab.terms import LayerPair
 from jspace.prereg.plan import TypedPlan, unusable
+from jspace.prereg.seal import Enclosures
 from jspace.stats.design import Design
 from jspace.storage.folder import Folder
 
 
-def prepare(typed: TypedPlan, lock: Path | None) -> tuple[LabPlan, dict[str, bytes]]:
+def prepare(typed: TypedPlan, lock: Path | None) -> tuple[LabPlan, Enclosures]:
     """The resolved plan, and the files to seal with it."""
     if typed.values.get("phase") == "confirmation":
         plan, files = _resolve_confirmation(typed, lock)
@@ -38,9 +39,10 @@ def prepare(typed: TypedPlan, lock: Path | None) -> tuple[LabPlan, dict[str, byt
         panels = build_panels(plan)
     except InputError as error:
         raise unusable(typed.origin, str(error)) from None
-    for name, recipe in recipes(plan).items():
-        files[layout.panel(name)] = recipe.schema.encode(panels[name])
-    return plan, files
+    tables = {
+        layout.panel(name): r.schema.encode(panels[name]) for name, r in recipes(plan).items()
+    }
+    return plan, Enclosures(files, tables)
 
 
 def design_notes(plan: LabPlan) -> list[str]:

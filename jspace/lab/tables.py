@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import get_args
 
-from jspace.lab.terms import ARMS, MAX_WIDTH, Assay, Basis
+from jspace.lab.terms import ARMS, MAX_WIDTH, VOCABULARY, Assay, Basis
 from jspace.storage.tables import Column, Table
 
 
@@ -25,7 +25,7 @@ def _accuracy(name: str, description: str) -> Column:
 
 
 def _token(name: str, description: str) -> Column:
-    return Column(name, "integer", description, minimum=0, maximum=259)
+    return Column(name, "integer", description, minimum=0, maximum=VOCABULARY - 1)
 
 
 def _target(name: str, description: str) -> Column:

@@ -1,6 +1,6 @@
 """The seal: a folder that fixes a plan, its data and the source under one digest."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Final, Literal, TypeVar
@@ -88,9 +88,13 @@ class Seal:
         return sources
 
     @property
+    def kind(self) -> str:
+        return str(self.document.plan.get("kind"))
+
+    @property
     def seals_own_code(self) -> bool:
         """Whether the study's code is the package's source, and not a list of files."""
-        return self.document.plan.get("kind") == "lab"
+        return self.kind == "lab"
 
     def code(self, amendments: int) -> dict[str, bytes]:
         """The study's code after so many amendments."""
@@ -181,12 +185,19 @@ class Seal:
                 )
 
 
-def write_seal(
-    target: Path, typed: TypedPlan, plan: Plan, files: Mapping[str, bytes]
-) -> tuple[Seal, bool]:
+@dataclass(frozen=True)
+class Enclosures:
+    """The files that a kind of study seals with its plan, by path."""
+
+    given: Mapping[str, bytes]
+    # The rest of the seal fixes what these hold, but another library may write other bytes.
+    derived: Mapping[str, bytes]
+
+
+def write_seal(target: Path, typed: TypedPlan, plan: Plan, files: Enclosures) -> tuple[Seal, bool]:
     """Seal `plan` with `files`, all at once or not at all. Also says whether the seal is new."""
     source = running_source()
-    contents = {PLAN: typed.text, SOURCE: pack(source), **files}
+    contents = {PLAN: typed.text, SOURCE: pack(source), **files.given, **files.derived}
     document = SealDocument(
         method_version=METHOD_VERSION,
         jspace_version=__version__,
@@ -196,7 +207,7 @@ def write_seal(
     )
     if (target / SEAL).exists():
         existing = Seal.open(Folder(target))
-        _require_same(existing, document)
+        _require_same(existing, document, {PLAN, SOURCE, *files.derived})
         existing.require_intact(type(plan))
         return existing, False
     if target.exists() and not (target.is_dir() and not any(target.iterdir())):
@@ -207,14 +218,9 @@ def write_seal(
     return Seal.open(Folder(target)), True
 
 
-def _require_same(existing: Seal, new: SealDocument) -> None:
+def _require_same(existing: Seal, new: SealDocument, derived: Collection[str]) -> None:
     def inputs(document: SealDocument) -> dict[str, object]:
-        # The plan and the source fix the content of the files left out here, but not their bytes.
-        given = [
-            entry
-            for entry in document.files
-            if entry.path not in (PLAN, SOURCE) and not entry.path.startswith("panels/")
-        ]
+        given = [entry for entry in document.files if entry.path not in derived]
         return {"plan": document.plan, "source": document.source_digest, "set of files": given}
 
     old = inputs(existing.document)

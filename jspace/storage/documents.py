@@ -11,6 +11,7 @@ import rfc8785
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from jspace.errors import MalformedError
+from jspace.storage.values import spell
 
 FORMAT_VERSION = 1
 # RFC 8785 writes numbers as doubles, which hold no larger integer exactly.
@@ -103,8 +104,7 @@ def validate(model: type[R], value: object) -> R:
 
 
 def _describe(error: Any) -> str:
-    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in error["loc"])
-    found = reprlib.repr(error["input"])
+    key, found = spell(error["loc"]), reprlib.repr(error["input"])
     match error["type"]:
         case "missing":
             problem = "is missing"
@@ -116,7 +116,7 @@ def _describe(error: Any) -> str:
             problem = str(error["ctx"]["error"])
         case _:
             problem = f"{error['msg'][0].lower()}{error['msg'][1:]}, found {found}"
-    return f"{key.removeprefix('.')}: {problem}" if key else problem
+    return f"{key}: {problem}" if key else problem
 
 
 def unique_keys(pairs: Sequence[tuple[str, Any]]) -> dict[str, Any]:

@@ -8,6 +8,8 @@ from typing import Any
 # Reported numbers must match recomputed ones this closely, absolutely or relatively.
 TOLERANCE = 1e-9
 
+Place = tuple[str | int, ...]  # the keys and indices that lead to a value
+
 _show = reprlib.Repr()
 _show.maxstring = 70  # a whole digest
 
@@ -16,20 +18,31 @@ def differences(
     expected: Any, found: Any, where: str = "", tolerance: float = TOLERANCE
 ) -> Iterator[str]:
     """Each place where two JSON values differ, floats being equal within the tolerance."""
+    for place, problem in located_differences(expected, found, tolerance):
+        yield f"{spell((where, *place))}: {problem}"
+
+
+def located_differences(
+    expected: Any, found: Any, tolerance: float = TOLERANCE, place: Place = ()
+) -> Iterator[tuple[Place, str]]:
     if isinstance(expected, dict) and isinstance(found, dict):
         for key in dict.fromkeys([*expected, *found]):
-            place = f"{where}.{key}".removeprefix(".")
             if key not in found:
-                yield f"{place}: is missing"
+                yield (*place, key), "is missing"
             elif key not in expected:
-                yield f"{place}: is not expected"
+                yield (*place, key), "is not expected"
             else:
-                yield from differences(expected[key], found[key], place, tolerance)
+                yield from located_differences(expected[key], found[key], tolerance, (*place, key))
     elif isinstance(expected, list) and isinstance(found, list) and len(expected) == len(found):
         for index, (ours, theirs) in enumerate(zip(expected, found, strict=True)):
-            yield from differences(ours, theirs, f"{where}[{index}]", tolerance)
+            yield from located_differences(ours, theirs, tolerance, (*place, index))
     elif not _equal(expected, found, tolerance):
-        yield f"{where}: expected {_show.repr(expected)}, found {_show.repr(found)}"
+        yield place, f"expected {_show.repr(expected)}, found {_show.repr(found)}"
+
+
+def spell(place: Place) -> str:
+    """As `units[0].seed`."""
+    return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in place).lstrip(".")
 
 
 def _equal(expected: Any, found: Any, tolerance: float) -> bool:

@@ -1,12 +1,13 @@
 import hashlib
 import shutil
 
+import pyarrow.parquet as pq
 import pytest
 import rfc8785
 
 import jspace
 from jspace.prereg import source
-from support import plans
+from support import comparisons, plans
 from support.commands import snapshot
 from support.forging import editing, read_json
 
@@ -37,6 +38,16 @@ def test_sealing_an_unchanged_plan_again_changes_nothing(seal, tmp_path, resave)
     plan.write_bytes(resave((seal / "plan.toml").read_bytes()))
     assert not jspace.seal(plan, seal).created
     assert snapshot(seal) == before
+
+
+def test_another_parquet_writer_does_not_make_another_seal(tiny_seal, tmp_path, monkeypatch):
+    lab, comparison = shutil.copytree(tiny_seal, tmp_path / "lab"), comparisons.seal(tmp_path)
+    write = pq.write_table
+    monkeypatch.setattr(pq, "write_table", lambda table, sink, **_: write(table, sink))
+    for plan, folder in ((lab / "plan.toml", lab), (tmp_path / "plan.toml", comparison)):
+        kept, fresh = jspace.seal(plan, folder), jspace.seal(plan, tmp_path / "new" / folder.name)
+        assert not kept.created
+        assert kept.digest != fresh.digest
 
 
 def test_nothing_is_overwritten(seal, tmp_path):

@@ -10,12 +10,7 @@ import pandas as pd
 from jspace.errors import InputError
 from jspace.lab import layout, tables
 from jspace.lab.arithmetic.pairs import pair_panel
-from jspace.lab.arithmetic.problems import (
-    FINAL,
-    GEOMETRY_FIT,
-    GEOMETRY_SELECT,
-    VALIDATION,
-)
+from jspace.lab.arithmetic.problems import FINAL, GEOMETRY_FIT, GEOMETRY_SELECT, VALIDATION
 from jspace.lab.arithmetic.samplers import Distribution, choose
 from jspace.lab.arithmetic.targets import arm_targets
 from jspace.lab.plan.model import LabPlan

@@ -45,7 +45,7 @@ def inspect(
         found["panels"] += at(SEAL_PATH, [str(error)])
         case.block(SEAL_PATH, "completeness", "schemas", *_OF_ROWS)
         return None
-    run = Gathered(case.folder, plan, panels)
+    run = Gathered(case.folder, plan, panels, bool(seal.amendments))
 
     _check_sources(case, run)
     found["panels"] += panel_findings(seal, plan, panels)
@@ -103,8 +103,7 @@ def lab_kind(discovery: Folder | None = None, replay: Replayer | None = None) ->
 
 def _check_sources(case: Case[LabPlan], run: Gathered) -> None:
     migrations: tuple[Migration, ...] = ()
-    if case.seal.amendments:
-        run.paths.append(layout.MIGRATION)
+    if run.amended:
         try:
             migrations = case.folder.document(layout.MIGRATION, Migrations).migrations
         except BadFileError as fault:

@@ -9,7 +9,6 @@ from jspace.prereg.plan import Distinct
 from jspace.stats.contrasts import Inference
 from jspace.storage.documents import Record, Seed
 
-DISABLED = "disabled"
 MAX_PANEL = 65_536
 
 

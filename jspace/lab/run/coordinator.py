@@ -118,7 +118,7 @@ def _raise_failures(failures: Failures) -> None:
 
 def _conclude(folder: Folder, plan: LabPlan) -> Summary:
     seal = Seal.open(folder.within(PREREG))
-    run = Gathered(folder, plan, read_panels(seal.folder, plan))
+    run = Gathered(folder, plan, read_panels(seal.folder, plan), bool(seal.amendments))
     _require_sound(run.faults, "; or remove each with its unit.json, so that the unit runs again")
     # Checkpoints were hashed as they were written, and may have been moved away to save space.
     hashed = {entry.path: entry for data in run.units for entry in data.record.checkpoints}
@@ -129,7 +129,6 @@ def _conclude(folder: Folder, plan: LabPlan) -> Summary:
     for path, document in conclusions.items():
         folder.write_document(path, document)
     paths = [*common_paths(seal), *run.paths, *conclusions]
-    paths += [layout.MIGRATION] if seal.amendments else []
     write_inventory(folder, seal.digest, (hashed.get(p) or folder.entry(p) for p in paths))
     return summary
 

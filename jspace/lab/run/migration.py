@@ -17,7 +17,7 @@ def record_migrations(folder: Folder, seal: Seal, plan: LabPlan) -> list[Migrati
         done = folder.document(layout.MIGRATION, Migrations).migrations
     if not (pending := seal.amendments[len(done) :]):
         return []
-    require_idle(folder, plan)
+    require_idle(folder, plan)  # a unit may have begun while the amendment was being copied in
     steps = tuple(UnitStep(seed=u.seed, arm=u.arm, step=_step(folder, u)) for u in plan.units)
     paths = [*map(layout.derangement, plan.seeds)]
     paths += [path for unit in plan.units for path in layout.stage_tables(unit)]

@@ -22,7 +22,7 @@ LOCKED = {"layer_pairs": [[1, 2]], "ranks": [2]}
 def gather(root):
     seal = Seal.open(Folder(root / "prereg"))
     plan = seal.plan(LabPlan)
-    return Gathered(Folder(root), plan, read_panels(seal.folder, plan))
+    return Gathered(Folder(root), plan, read_panels(seal.folder, plan), amended=False)
 
 
 @pytest.fixture(scope="module")
