@@ -32,7 +32,8 @@ def typed_plan(plan: Location) -> TypedPlan:
 
 def is_comparison(typed: TypedPlan) -> bool:
     if (kind := typed.values.get("kind")) not in ("lab", "comparison"):
-        raise unusable(typed.origin, f'kind: expected "lab" or "comparison", found {kind!r}')
+        found = "and it is missing" if kind is None else f"found {kind!r}"
+        raise unusable(typed.origin, f'kind: expected "lab" or "comparison", {found}')
     return bool(kind == "comparison")
 
 

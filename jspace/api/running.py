@@ -14,6 +14,7 @@ from jspace.comparison import report as comparison_report
 from jspace.comparison.plan import ComparisonPlan
 from jspace.comparison.recording import record_study
 from jspace.comparison.records import LostRun
+from jspace.comparison.sealing import changed_files
 from jspace.errors import InputError
 from jspace.lab import report as lab_report
 from jspace.lab.plan.model import LabPlan
@@ -97,6 +98,8 @@ def record(
         raise InputError(f"A lost run cannot be declared so: {error}.") from None
     summary = record_study(sealed, paths, Path(output), runs)
     sections = comparison_report.sections(sealed.plan(ComparisonPlan), summary)
+    if changed := changed_files(sealed, Path()):
+        sections.append(comparison_report.change_warning(changed))
     return Results(
         Path(output), summary.seal, None, None, summary.contrasts, _sections=tuple(sections)
     )

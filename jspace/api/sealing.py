@@ -1,6 +1,5 @@
 """Writing, sizing, sealing and amending a plan."""
 
-import contextlib
 import math
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,8 +16,8 @@ from jspace.lab import sealing as lab_sealing
 from jspace.lab.plan.profile import PROFILES, profile_text
 from jspace.prereg import signatures, timestamps
 from jspace.prereg.attestations import SIGNATURE, TIMESTAMP, store_attestation
-from jspace.prereg.plan import Plan, TypedPlan, parse_toml, unusable
-from jspace.prereg.seal import PLAN, SEAL, Seal, write_seal
+from jspace.prereg.plan import Plan, unusable
+from jspace.prereg.seal import PLAN, SEAL, write_seal
 from jspace.prereg.source import running_source
 from jspace.storage.folder import Folder
 
@@ -56,7 +55,7 @@ def power(plan: Location, effect: float, spread: float) -> Section:
         design = lab_sealing.registered_design(typed)
     if effect < 0 and any(each.direction != "two-sided" for each in design.hypotheses):
         raise InputError(
-            "--effect is the gain in the registered direction, so a fall is positive too."
+            "--effect is the gain in the registered direction, so give it as a positive number."
         )
     return power_section(design, effect, spread)
 
@@ -103,7 +102,10 @@ def amend(location: Location, reason: str, sign: Location | None, timestamp: str
     if sealed.seals_own_code:
         code = running_source()
     else:
-        _require_plans_folder(sealed)
+        if not comparison_sealing.is_plans_folder(sealed, Path()):
+            raise InputError(
+                "Run this in the folder of the plan, unchanged: its `files` start there."
+            )
         code = comparison_sealing.listed_files(sealed.plan(ComparisonPlan), Path())
     before = sealed.code(len(sealed.amendments))
     sealed, created = sealed.amend(reason, code)
@@ -136,16 +138,6 @@ def _attest(folder: Folder, name: str, key: Location | None, authority: str | No
         kept = f"{folder.locate(name)} is in place; repeat the command to add what it lacks."
         raise type(error)(f"{error}\n{kept}") from None
     return notes
-
-
-def _require_plans_folder(sealed: Seal) -> None:
-    """Anywhere else, a file of the same name could be sealed in place of the one that is meant."""
-    typed = sealed.folder.parse(PLAN, parse_toml)
-    for path in Path().glob("*.toml"):
-        with contextlib.suppress(InputError):
-            if TypedPlan.read(path).values == typed:
-                return
-    raise InputError("Run this in the folder of the plan, unchanged: its `files` start there.")
 
 
 def _require_open(seal: Path) -> None:

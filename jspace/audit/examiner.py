@@ -9,6 +9,7 @@ from jspace.audit.common import SEAL_PATH, integrity, listing_findings, seal_fin
 from jspace.audit.findings import Check, Finding, at, blocked_by, from_faults
 from jspace.audit.registration import Trust
 from jspace.audit.result import AUDIT_LIMITS, Audit, Chart, Examination, ReplayReport, Section
+from jspace.audit.text import NEEDS
 from jspace.bundle.inventory import INVENTORY, Inventory, contents
 from jspace.bundle.results import PREREG
 from jspace.errors import BadFileError
@@ -133,7 +134,7 @@ def _inspect(case: Case[P], kind: Kind[P], request: Request) -> Recomputed | Non
     if request.trust:
         found["registration"], case.notes["registration"] = request.trust.check(seal)
     for name in set(request.checks) - set(kind.outside_checks(plan)):
-        found[name] += at(SEAL_PATH, ["this check was asked for, but such a study cannot have it"])
+        found[name] += at(SEAL_PATH, [f"such a study cannot have this check; drop {NEEDS[name]}"])
     if (result := kind.inspect(case)) is None:
         cause = next(finding.path for name in reversed(kind.checks) for finding in found[name])
         case.block(cause, *request.checks)

@@ -48,4 +48,6 @@ def from_faults(*faults: BadFileError) -> list[Finding]:
 
 def blocked_by(path: str) -> Finding:
     """Missing evidence is never a pass."""
-    return Finding(path=path, message="is unusable, so this check could not be completed")
+    return Finding(
+        path=path, message="is missing or unusable, so this check could not be completed"
+    )

@@ -81,7 +81,7 @@ def _require_usable(folder: Folder, seal: Seal, resume: bool) -> None:
     if owner != seal.digest:
         raise RunError(
             f"{root} holds a run of seal {owner}, but this seal is {seal.digest}. "
-            f"Resume that run with `jspace execute {root / PREREG} -o {root}`, "
+            f"Resume that run with its own seal, of which {root / PREREG} is a copy, "
             "or choose a new folder with -o."
         )
     taken = [each.digest for each in read_amendments(folder.within(PREREG))]

@@ -97,6 +97,7 @@ def attest(
         from jspace.api import sealing
 
         say(sealing.attest(seal, sign, timestamp))
+        say(["The next `execute` or `record` of this seal copies that into unfinished results."])
 
 
 def _closing_lines(sealed: "Sealed", what: str) -> list[str]:

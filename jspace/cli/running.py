@@ -40,20 +40,24 @@ def execute(
     with exit_codes(f"Interrupted. {again} to resume from the last saved step."):
         from jspace import api
 
-        _show(
-            api.execute(
-                seal,
-                output,
-                device=device,
-                resume=not no_resume,
-                workers=workers,
-                scheduler=scheduler,
-                seed=seed,
-                arm=arm,
-                compile=compile,
-                cuda_graphs=cuda_graphs,
-            )
+        results = api.execute(
+            seal,
+            output,
+            device=device,
+            resume=not no_resume,
+            workers=workers,
+            scheduler=scheduler,
+            seed=seed,
+            arm=arm,
+            compile=compile,
+            cuda_graphs=cuda_graphs,
         )
+        if results.finished:
+            _show(results)
+        else:
+            # Not the bundle's copy of the seal, which lacks any later signature or amendment.
+            finish = command_line("execute", *([seal] if seal else []), "-o", output)
+            say([f"Next, when all units are done: {finish}", f"JSPACE_CLAIM={results.claim}"])
 
 
 def record(
@@ -81,10 +85,6 @@ def _lost_run(text: str) -> tuple[tuple[int, str], str]:
 def _show(results: "Results") -> None:
     from jspace.audit.text import claim_lines, contrast_section, section_lines
 
-    if not results.finished:
-        finish = command_line("execute", results.path / "prereg", "-o", results.path)
-        say([f"Next, when all units are done: {finish}", f"JSPACE_CLAIM={results.claim}"])
-        return
     for section in (*results._sections, contrast_section(results.contrasts)):
         say(section_lines(section))
     say([f"Next: {command_line('verify', results.path)}"])
@@ -106,7 +106,7 @@ def status(
         elif section is None:
             say(["Not finished. Run `jspace record` again."])
         else:
-            resume = command_line("execute", bundle / "prereg", "-o", bundle)
+            resume = command_line("execute", "SEAL", "-o", bundle)
             say([f"Not finished. If it is not running, resume with: {resume}"])
 
 

@@ -1,6 +1,6 @@
 """A comparison's sections of a report."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from jspace.audit.result import Section
 from jspace.comparison.plan import ComparisonPlan, ContrastPlan
@@ -26,6 +26,14 @@ def in_words(contrast: ContrastPlan) -> str:
 def warnings(summary: Summary) -> Iterator[str]:
     if seeds := ", ".join(map(str, summary.identical_seeds)):
         yield f"Seeds {seeds} have identical values. If the seed changed nothing, they are one run."
+
+
+def change_warning(names: Sequence[str]) -> Section:
+    line = (
+        f"{', '.join(names)}: if these results came from the new code, run `jspace prereg amend` "
+        "and record them again into a new folder."
+    )
+    return Section("Warning: sealed files have changed", lines=[line])
 
 
 def sections(plan: ComparisonPlan, summary: Summary) -> list[Section]:

@@ -1,5 +1,6 @@
 """Sealing a comparison with its item list and its files."""
 
+import contextlib
 import os
 from collections.abc import Iterator
 from importlib import resources
@@ -14,8 +15,8 @@ from jspace.comparison.report import in_words
 from jspace.comparison.sheets import read_file
 from jspace.comparison.values import parse_items
 from jspace.errors import InputError, MalformedError
-from jspace.prereg.plan import TypedPlan, over_limit, unusable
-from jspace.prereg.seal import FILES, SEAL, Enclosures, Seal
+from jspace.prereg.plan import TypedPlan, over_limit, parse_toml, unusable
+from jspace.prereg.seal import FILES, PLAN, SEAL, Enclosures, Seal
 from jspace.stats.bootstrap import bootstrap_work
 from jspace.storage.folder import is_confined
 from jspace.storage.parquet import MAX_ROWS
@@ -47,7 +48,11 @@ def design_notes(plan: ComparisonPlan, files: Enclosures) -> list[str]:
     listed = "none, so each run has one row"
     if plan.items is not None:
         items = ITEM_LIST.decode(files.derived[ITEMS])
-        listed = f"{len(items):,}, in {items['cluster_id'].nunique():,} cluster(s) by cluster_id"
+        clusters = items["cluster_id"].nunique()
+        grouping = (
+            "each its own cluster" if clusters == len(items) else f"in {clusters:,} cluster(s)"
+        )
+        listed = f"{len(items):,}, {grouping}"
     seeds, conditions = len(plan.seeds), len(plan.conditions)
     return [
         f"Runs: {seeds * conditions} ({seeds} seeds x {conditions} conditions)",
@@ -111,6 +116,30 @@ def listed_files(plan: ComparisonPlan, base: Path) -> dict[str, bytes]:
         if not found:
             raise InputError(f"files: the folder {base / relative} holds no file to seal.")
     return files
+
+
+def is_plans_folder(seal: Seal, base: Path) -> bool:
+    """Anywhere else, a file of a sealed name need not be the one that is meant."""
+    typed = seal.folder.parse(PLAN, parse_toml)
+    for path in base.glob("*.toml"):
+        with contextlib.suppress(InputError):
+            if TypedPlan.read(path).values == typed:
+                return True
+    return False
+
+
+def changed_files(seal: Seal, base: Path) -> list[str]:
+    """The sealed files that are now different or gone, if `base` is the plan's folder."""
+
+    def is_same(name: str, data: bytes) -> bool:
+        try:
+            return read_file(base / name) == data
+        except InputError:
+            return False
+
+    code = seal.code(len(seal.amendments)) if is_plans_folder(seal, base) else {}
+    named = {path.removeprefix(f"{FILES}/"): data for path, data in code.items()}
+    return [name for name, data in named.items() if not is_same(name, data)]
 
 
 def _posix(name: str) -> PurePosixPath:

@@ -91,8 +91,8 @@ def _resolve_confirmation(typed: TypedPlan, path: Path | None) -> tuple[LabPlan,
         )
     if not path.is_file() or path.name != layout.LOCK:
         raise InputError(
-            f"{path} is not a lock. Name the {layout.LOCK} in a finished discovery's results; "
-            "a discovery in which no layers and rank passed has none."
+            f"There is no lock at {path}. Name the {layout.LOCK} in a finished discovery's "
+            "results; a discovery in which no layers and rank passed has none."
         )
     discovery = Folder(path.parent)
     if not (audit := examine(discovery, lab_kind()).audit).verified:

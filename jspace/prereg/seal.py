@@ -219,13 +219,14 @@ def write_seal(target: Path, typed: TypedPlan, plan: Plan, files: Enclosures) ->
 
 
 def _require_same(existing: Seal, new: SealDocument, derived: Collection[str]) -> None:
-    def inputs(document: SealDocument) -> dict[str, object]:
-        given = [entry for entry in document.files if entry.path not in derived]
-        return {"plan": document.plan, "source": document.source_digest, "set of files": given}
-
-    old = inputs(existing.document)
-    if changed := [name for name, value in inputs(new).items() if value != old[name]]:
+    old = existing.document
+    files = sorted({entry.path for entry in {*old.files} ^ {*new.files}} - {*derived})
+    changed = ["plan"] if old.plan != new.plan else []
+    changed += ["source"] if old.source_digest != new.source_digest else []
+    if changed or files:
         raise InputError(
-            f"{existing.folder.root} holds a seal with a different {' and '.join(changed)}, and a "
-            "seal is never overwritten. Give the plan a new name, or choose a folder with -o."
+            f"{existing.folder.root} holds a seal with a different "
+            f"{' and '.join(changed or files[:3])}, and a seal is never overwritten. "
+            "For a new study, give the plan a new name or choose a folder with -o."
+            + ("" if "plan" in changed else " To change only the code, use `jspace prereg amend`.")
         )

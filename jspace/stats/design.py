@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache
 from typing import NamedTuple
@@ -64,11 +64,13 @@ class Design:
 
     def require_power_to_reject(self) -> None:
         if not self.can_reject:
-            remedy = "seeds" if self.seeds <= MAX_EXACT_SEEDS else "resamples"
+            more = (replace(self, seeds=n) for n in range(self.seeds, MAX_EXACT_SEEDS + 1))
+            enough = next((design.seeds for design in more if design.can_reject), None)
+            remedy = f"at least {enough} seeds" if enough else "more seeds and resamples"
             raise ValueError(
                 f"this design can never reject: with {self.seeds} seed(s) the smallest p is "
                 f"{self.smallest_p}, and Holm multiplies it by {len(self.hypotheses)} contrast(s), "
-                f"which exceeds alpha = {self.rules.alpha}. Register more {remedy}"
+                f"which exceeds alpha = {self.rules.alpha}. Register {remedy}"
             )
 
     def power(self, effect: float, spread: float, item_noise: bool = False) -> list[Power]:

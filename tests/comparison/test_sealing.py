@@ -2,7 +2,7 @@ import pytest
 
 import jspace
 from support.commands import run
-from support.comparisons import contrast, seal
+from support.comparisons import contrast, rows, seal
 from support.forging import read_json
 
 
@@ -22,14 +22,38 @@ def test_listed_files_are_copied_and_a_change_to_one_is_another_seal(tmp_path):
     assert copied == ["files/configs/a/b.yaml", "files/train.py"]
     assert (sealed["plan"]["alpha"], sealed["plan"]["confidence"]) == (0.05, 0.95)
     (tmp_path / "train.py").write_text("changed")
-    with pytest.raises(jspace.InputError, match="different set of files"):
+    with pytest.raises(jspace.InputError, match=r"different files/train\.py.*prereg amend"):
         seal(tmp_path, files=files)
+
+
+def test_record_warns_of_sealed_files_that_changed_until_they_are_amended(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("kept.py", "edited.py", "gone.py"):
+        (tmp_path / name).write_text(name)
+    seal(tmp_path, files=["."])
+    rows().to_csv("rows.csv", index=False)
+
+    def warning(output):
+        result = run("record", tmp_path / "seal", tmp_path / "rows.csv", "-o", tmp_path / output)
+        assert result.exit_code == 0
+        return result.stdout.partition("Warning: sealed files have changed")[2]
+
+    assert not warning("first")
+    (tmp_path / "edited.py").write_text("changed")
+    (tmp_path / "gone.py").unlink()
+    assert warning("second").split(":")[0].strip() == "edited.py, gone.py"
+    with monkeypatch.context() as elsewhere:
+        elsewhere.chdir(tmp_path / "first")
+        assert not warning("third")
+    run("prereg", "amend", "seal", "--reason", "A typo.")
+    assert not warning("fourth")
 
 
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
         ({"seeds": [1, 2, 3, 4]}, "can never reject"),
+        ({"seeds": [1, 2]}, "Register at least 5 seeds"),
         (
             {"seeds": [1, 2, 3, 4, 5], "contrasts": [contrast(direction="two-sided")]},
             "never reject",

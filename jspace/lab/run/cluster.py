@@ -38,11 +38,15 @@ def run_on_cluster(address: str, jobs: Sequence[Job], listener: Listener) -> Fai
     return failures
 
 
+def require_scheduler(address: str) -> None:
+    _connect(address).close()
+
+
 def _connect(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError('--scheduler needs Dask. Install this package as ".[cluster]".') from None
+        raise InputError('--scheduler needs Dask. From a clone: pip install ".[cluster]"') from None
     try:
         return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call, unused-ignore]
     except (OSError, TypeError, ValueError) as error:

@@ -18,7 +18,7 @@ from jspace.lab.gathering import Gathered
 from jspace.lab.neural.devices import available_devices, require_speedups, thread_count
 from jspace.lab.plan.model import LabPlan
 from jspace.lab.records import ControlAudits, Event, Runtime, Summary
-from jspace.lab.run.cluster import run_on_cluster
+from jspace.lab.run.cluster import require_scheduler, run_on_cluster
 from jspace.lab.run.display import display
 from jspace.lab.run.log import Listener, open_log
 from jspace.lab.run.migration import record_migrations, require_idle
@@ -69,10 +69,12 @@ def execute_study(seal: Seal, root: Path, options: Options) -> Summary | None:
 
 
 def _runner(options: Options, root: Path) -> Callable[[list[Unit], int, Listener], Failures]:
-    """Made first, so that a device that is not there is refused before anything is written."""
-    devices = [] if options.scheduler else available_devices(options.device)
-    for device in devices[:1]:
-        require_speedups(device, options.speedups)
+    """Made first, so that a missing device or scheduler is refused before anything is written."""
+    if options.scheduler:
+        require_scheduler(options.scheduler)
+    else:
+        devices = available_devices(options.device)
+        require_speedups(devices[0], options.speedups)
 
     def run(units: list[Unit], workers: int, log: Listener) -> Failures:
         threads = max(thread_count() // workers, 1)

@@ -18,7 +18,7 @@ def test_a_job_array_and_a_last_plain_execute(tiny_seal, tiny_run, tmp_path):
     for job in jobs:
         output, errors = job.communicate()
         assert job.returncode == 0, errors
-        assert "when all units are done" in output
+        assert f"when all units are done: jspace execute {tiny_seal} -o" in output
     assert {p.parent.name for p in tmp_path.glob("training/*/*/unit.json")} == {
         "correct",
         "deranged",
@@ -35,6 +35,7 @@ def test_a_job_array_and_a_last_plain_execute(tiny_seal, tiny_run, tmp_path):
     [
         (["--seed", 2], "no seed 2"),
         (["--scheduler", ""], "is empty"),
+        (["--scheduler", "nonsense://"], "No Dask scheduler"),
         (["--cuda-graphs"], "needs a CUDA device"),
     ],
 )
