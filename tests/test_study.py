@@ -3,10 +3,13 @@
 import re
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from jspace.api.locating import open_seal
+from jspace.lab.terms import EDITED_BASES
 from support.commands import run, snapshot
+from support.forging import read_json
 
 ROOT = Path(__file__).parents[1]
 PAGE = (ROOT / "docs/study.md").read_text(encoding="utf-8")
@@ -35,6 +38,19 @@ def test_a_bundle_verifies_and_its_page_quotes_the_audit(name):
     quoted = dict(zip(BUNDLES, re.findall(r"```text\n(.*?)```", PAGE, re.DOTALL), strict=True))
     assert set(quoted[name].splitlines()) <= set(result.stdout.splitlines())
     assert SEALS[name] in (ROOT / f"audits/{name}.html").read_text(encoding="utf-8")
+
+
+def test_the_quoted_rates_and_effects_are_the_confirmations():
+    summary = read_json(ROOT / "audits/cpu_confirmatory/experiment_summary.json")
+    units = [unit for unit in summary["units"] if unit["arm"] == "correct"]
+    rates = pd.DataFrame([rate for unit in units for rate in unit["rates"]])
+    means = (rates.successes / rates.qualified).groupby([rates.assay, rates.basis]).mean()
+    readme = " ".join((ROOT / "README.md").read_text(encoding="utf-8").replace("−", "-").split())
+    for contrast in summary["contrasts"]:
+        assay = contrast["name"]
+        cells = [assay.capitalize(), *(f"{means[assay, basis]:.3f}" for basis in EDITED_BASES)]
+        assert f"| {' | '.join(cells)} |" in PAGE
+        assert f"{contrast['mean_effect']:.3f} for {assay}" in readme
 
 
 def test_the_bundles_are_small():
