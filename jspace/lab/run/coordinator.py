@@ -70,6 +70,7 @@ def execute_study(seal: Seal, root: Path, options: Options) -> Summary | None:
 
 def _runner(options: Options, root: Path) -> Callable[[list[Unit], int, Listener], Failures]:
     """Made first, so that a missing device or scheduler is refused before anything is written."""
+    devices: list[str] = []  # a cluster's workers find their own
     if options.scheduler:
         require_scheduler(options.scheduler)
     else:
