@@ -121,13 +121,13 @@ class Seal:
         for amendment, parent in zip(self.amendments, self.digests, strict=False):
             faults += amendment.faults(parent)
             own = (amendment.document.source_digest is not None) == self.seals_own_code
-            if not own or not all(self._is_code(entry.path) for entry in amendment.document.files):
+            if not own or not all(self.is_code(entry.path) for entry in amendment.document.files):
                 faults.append(
                     amendment.folder.fault(AMENDMENT, "changes more than the study's code")
                 )
         return faults
 
-    def _is_code(self, path: str) -> bool:
+    def is_code(self, path: str) -> bool:
         return path == SOURCE if self.seals_own_code else path.startswith(f"{FILES}/")
 
     def typed_plan_faults(self, plan: Plan) -> list[BadFileError]:
@@ -224,9 +224,11 @@ def _require_same(existing: Seal, new: SealDocument, derived: Collection[str]) -
     changed = ["plan"] if old.plan != new.plan else []
     changed += ["source"] if old.source_digest != new.source_digest else []
     if changed or files:
+        paths = [*files, *([SOURCE] if "source" in changed else [])]
+        amendable = "plan" not in changed and any(map(existing.is_code, paths))
         raise InputError(
             f"{existing.folder.root} holds a seal with a different "
             f"{' and '.join(changed or files[:3])}, and a seal is never overwritten. "
             "For a new study, give the plan a new name or choose a folder with -o."
-            + ("" if "plan" in changed else " To change only the code, use `jspace prereg amend`.")
+            + (" To change only the code, use `jspace prereg amend`." if amendable else "")
         )

@@ -64,14 +64,19 @@ class Design:
 
     def require_power_to_reject(self) -> None:
         if not self.can_reject:
-            more = (replace(self, seeds=n) for n in range(self.seeds, MAX_EXACT_SEEDS + 1))
-            enough = next((design.seeds for design in more if design.can_reject), None)
-            remedy = f"at least {enough} seeds" if enough else "more seeds and resamples"
             raise ValueError(
                 f"this design can never reject: with {self.seeds} seed(s) the smallest p is "
                 f"{self.smallest_p}, and Holm multiplies it by {len(self.hypotheses)} contrast(s), "
-                f"which exceeds alpha = {self.rules.alpha}. Register {remedy}"
+                f"which exceeds alpha = {self.rules.alpha}. Register {self._remedy()}"
             )
+
+    def _remedy(self) -> str:
+        if self.seeds > MAX_EXACT_SEEDS:
+            return "more resamples"
+        for seeds in range(self.seeds, MAX_EXACT_SEEDS + 1):
+            if replace(self, seeds=seeds).can_reject:
+                return f"at least {seeds} seeds"
+        return "more seeds and resamples"
 
     def power(self, effect: float, spread: float, item_noise: bool = False) -> list[Power]:
         """How often each contrast is supported when seed effects are normal(effect, spread).

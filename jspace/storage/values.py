@@ -19,7 +19,7 @@ def differences(
 ) -> Iterator[str]:
     """Each place where two JSON values differ, floats being equal within the tolerance."""
     for place, problem in located_differences(expected, found, tolerance):
-        yield f"{spell((where, *place))}: {problem}"
+        yield f"{spell((where, *place) if where else place)}: {problem}"
 
 
 def located_differences(
@@ -42,7 +42,8 @@ def located_differences(
 
 def spell(place: Place) -> str:
     """As `units[0].seed`."""
-    return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in place).lstrip(".")
+    steps = (f"[{key}]" if isinstance(key, int) else f".{key}" for key in place)
+    return "".join(steps).removeprefix(".")
 
 
 def _equal(expected: Any, found: Any, tolerance: float) -> bool:

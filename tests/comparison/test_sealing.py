@@ -26,6 +26,13 @@ def test_listed_files_are_copied_and_a_change_to_one_is_another_seal(tmp_path):
         seal(tmp_path, files=files)
 
 
+def test_a_changed_item_list_is_not_offered_an_amendment(tmp_path):
+    seal(tmp_path)
+    with pytest.raises(jspace.InputError, match=r"different items/original\.csv") as caught:
+        seal(tmp_path, items="item_id\nother")
+    assert "prereg amend" not in str(caught.value)
+
+
 def test_record_warns_of_sealed_files_that_changed_until_they_are_amended(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in ("kept.py", "edited.py", "gone.py"):
@@ -53,6 +60,8 @@ def test_record_warns_of_sealed_files_that_changed_until_they_are_amended(tmp_pa
     ("changes", "words"),
     [
         ({"seeds": [1, 2, 3, 4]}, "can never reject"),
+        ({"seeds": list(range(21)), "alpha": 0.001}, "Register more resamples"),
+        ({".alpha": 0.05}, ".alpha: is not a known key"),
         ({"seeds": [1, 2]}, "Register at least 5 seeds"),
         (
             {"seeds": [1, 2, 3, 4, 5], "contrasts": [contrast(direction="two-sided")]},
