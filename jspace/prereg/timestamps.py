@@ -1,9 +1,10 @@
 """RFC 3161 timestamps. Asking for one is the only use that sealing makes of the network."""
 
+import contextlib
 import hashlib
 import http.client
 import urllib.request
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 
@@ -13,11 +14,11 @@ from rfc3161_client import (
     TimestampRequestBuilder,
     VerificationError,
     VerifierBuilder,
-    decode_timestamp_response,
 )
 
 from jspace.errors import InputError, MalformedError, RunError
 from jspace.prereg.attestations import MAX_ATTESTATION_BYTES
+from jspace.prereg.replies import decode_reply
 
 _TIMEOUT_SECONDS = 30
 
@@ -45,37 +46,51 @@ def request_timestamp(message: bytes, url: str) -> bytes:
 
 def stamped_time(message: bytes, reply: bytes, roots: Roots) -> datetime:
     """When `message` existed, by an authority that chains to one of `roots`."""
-    try:
-        response = decode_timestamp_response(reply)
+    with _refusing("is not a trusted timestamp of this document"):
+        response = decode_reply(reply)
         VerifierBuilder(roots=list(roots)).build().verify_message(response, message)
         return response.tst_info.gen_time
-    except (VerificationError, ValueError, x509.InvalidVersion) as error:
-        # OpenSSL's own reason is a page long.
-        reason = str(error).split(": ")[0]
-        raise MalformedError(f"is not a trusted timestamp of this document ({reason})") from None
 
 
 def read_roots(path: Path) -> Roots:
+    """Certificates in PEM form, or one in DER form, as many authorities publish theirs."""
     try:
-        return x509.load_pem_x509_certificates(path.read_bytes())
+        data = path.read_bytes()
+        if b"-----BEGIN" in data:
+            return x509.load_pem_x509_certificates(data)
+        return [x509.load_der_x509_certificate(data)]
     except OSError as error:
         raise InputError(f"Cannot read the roots {path}: {error.strerror}.") from None
-    except ValueError:
-        raise InputError(f"{path} holds no certificate in PEM form.") from None
+    except (ValueError, x509.InvalidVersion):
+        raise InputError(f"{path} holds no certificate in PEM or DER form, or a bad one.") from None
 
 
 def _check_receipt(message: bytes, reply: bytes, nonce: int | None) -> None:
     """A reply that an auditor could not use must be found out now, while another can be had."""
-    try:
-        response = decode_timestamp_response(reply)
-        stamp, chain = response.tst_info, response.signed_data.certificates
-    except ValueError as error:
-        raise ValueError(f"it refused, or its reply cannot be parsed ({error})") from None
-    if (stamp.message_imprint.message, stamp.nonce) != (hashlib.sha256(message).digest(), nonce):
+    with _refusing("it refused, or sent something else"):
+        response = decode_reply(reply)
+        request = response.tst_info.message_imprint.message, response.tst_info.nonce
+        chain = list(map(x509.load_der_x509_certificate, response.signed_data.certificates))
+        roots = [each for each in chain if each.issuer == each.subject]
+    if request != (hashlib.sha256(message).digest(), nonce):
         raise ValueError("its reply is to another request")
     if response.status or not chain:
         raise ValueError("its reply is not a plain grant with the authority's certificate")
     # The signature can be checked only up to a root, which not every authority sends.
-    certificates = map(x509.load_der_x509_certificate, chain)
-    if roots := [each for each in certificates if each.issuer == each.subject]:
+    if roots:
         stamped_time(message, reply, roots)
+
+
+@contextlib.contextmanager
+def _refusing(problem: str) -> Iterator[None]:
+    """Whatever the libraries raise on a stranger's bytes is a fault of those bytes."""
+    try:
+        yield
+    except VerificationError as error:
+        reason = str(error).split(": ")[0]  # OpenSSL's own reason is a page long
+        raise MalformedError(f"{problem} ({reason})") from None
+    except BaseException as error:
+        # A panic in a library's Rust is no Exception, and its class cannot be imported.
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+            raise
+        raise MalformedError(f"{problem} (it cannot be read as an RFC 3161 reply)") from None

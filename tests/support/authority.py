@@ -12,28 +12,42 @@ default_tsa = own
 serial = serial
 signer_digest = sha256
 default_policy = 1.2.3.4
-digests = sha256
+digests = sha1, sha256, sha384, sha512
 """
 
 
 class Authority:
+    """A root, an intermediate and a signer. It sends the last two, as commercial ones do."""
+
     def __init__(self, folder):
         self.folder, self.roots = folder, folder / "root.pem"
         (folder / "config").write_text(CONFIG)
-        new = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
-        self.openssl(f"{new} -subj /CN=root -keyout root.key -out root.pem")
-        self.openssl(
-            f"{new} -subj /CN=tsa -keyout tsa.key -out tsa.pem -CA root.pem -CAkey root.key "
-            "-addext extendedKeyUsage=critical,timeStamping -addext basicConstraints=CA:FALSE"
+        self.issue("root", "-addext basicConstraints=critical,CA:TRUE")
+        self.issue("middle", "-CA root.pem -CAkey root.key -addext basicConstraints=CA:TRUE")
+        self.issue(
+            "tsa",
+            "-CA middle.pem -CAkey middle.key -addext basicConstraints=CA:FALSE "
+            "-addext extendedKeyUsage=critical,timeStamping",
         )
+
+    def issue(self, name, options):
+        new = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
+        self.openssl(f"{new} -subj /CN={name} -keyout {name}.key -out {name}.pem {options}")
 
     def openssl(self, arguments):
         command = ["openssl", *arguments.split()]
         return subprocess.run(command, cwd=self.folder, check=True, capture_output=True).stdout
 
-    def reply(self, query, options=""):
+    def query(self, message, digest="sha256"):
+        (self.folder / "message").write_bytes(message)
+        return self.openssl(f"ts -query -{digest} -cert -data message")
+
+    def reply(self, query, options="", chain=("middle",)):
+        """Its certificates run from the signer's upwards, which is not the order of DER."""
         (self.folder / "query").write_bytes(query)
-        signer = "-signer tsa.pem -inkey tsa.key"
+        above = b"".join((self.folder / f"{name}.pem").read_bytes() for name in chain)
+        (self.folder / "chain.pem").write_bytes(above)
+        signer = "-signer tsa.pem -inkey tsa.key" + (" -chain chain.pem" if chain else "")
         return self.openssl(f"ts -reply -config config -queryfile query {signer} {options}")
 
 
