@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from jspace.audit.common import SEAL_PATH
 from jspace.audit.findings import Finding, at, from_faults
-from jspace.errors import BadFileError, MalformedError
+from jspace.errors import BadFileError
 from jspace.prereg.attestations import (
     MAX_ATTESTATION_BYTES,
     SIGNATURE,
@@ -19,7 +19,7 @@ from jspace.prereg.seal import Seal
 from jspace.storage.folder import Folder
 from jspace.storage.values import differences
 
-if TYPE_CHECKING:  # their libraries are slow to load, and most audits bring no key or root
+if TYPE_CHECKING:  # the timestamps' libraries are slow to load, and most audits need none
     from jspace.prereg.signatures import Signers
     from jspace.prereg.timestamps import Roots
 
@@ -76,12 +76,9 @@ class Trust:
         return wrong, [] if wrong else at(path, ["has the expected nonce"])
 
     def _signed(self, message: bytes, signature: bytes) -> str:
-        from jspace.prereg.signatures import signing_key
+        from jspace.prereg.signatures import signer
 
-        key = signing_key(message, signature)
-        if key not in (signers := self.signers or {}):
-            raise MalformedError(f"is by {key.sha256_str()}, which is not an allowed signer")
-        return f"signed by {signers[key]} ({key.sha256_str()})"
+        return f"signed by {signer(message, signature, self.signers or {})}"
 
     def _stamped(self, message: bytes, reply: bytes) -> str:
         from jspace.prereg.timestamps import stamped_time

@@ -1,80 +1,165 @@
-"""SSH signatures: made by `ssh-keygen -Y sign`, and verified in this process."""
+"""SSH signatures. OpenSSH's `ssh-keygen -Y` makes them, and decides which of them to trust.
 
-import struct
+What is read here of a signers file only chooses the lines and names to ask ssh-keygen about, so a
+mistake in it can refuse a signature and can never accept one.
+"""
+
+import base64
+import codecs
+import contextlib
+import os
+import re
+import shutil
 import subprocess
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-
-from sshsig.allowed_signers import AllowedSigner
-from sshsig.ssh_public_key import PublicKey
-from sshsig.sshsig import InvalidSignature, check_signature
+from typing import BinaryIO
 
 from jspace.errors import InputError, MalformedError
 
 # So that a signature made for git, or for a file, cannot be passed off as one of a seal.
 NAMESPACE = "jspace-seal"
-_KEY_TYPES = "only Ed25519 and RSA keys can be verified"
 
-Signers = Mapping[PublicKey, str]  # each key's principals
+_NAMES = re.compile(r'"[^"]*"|\S+')
+# Every SSH key starts so in base64. Whole groups of four characters always decode.
+_KEY = re.compile(r"\s(AAAA(?:[A-Za-z0-9+/]{4})+)")
+_NAMED_KEY = re.compile(r"\S\s+\S+\s+AAAA")
+
+Signers = Mapping[int, str]  # the lines of an allowed-signers file, by their numbers
+Done = subprocess.CompletedProcess[bytes]
 
 
 def sign(message: bytes, key: Path) -> bytes:
-    command = ["ssh-keygen", "-Y", "sign", "-n", NAMESPACE, "-f", str(key.absolute())]
+    _require_ssh_keygen("--sign")
+    with _scratch(message=message) as folder, _terminal() as terminal:
+        command = [_program(), "-q", "-Y", "sign", "-n", NAMESPACE, "-f", str(key.absolute())]
+        # ssh-keygen asks for a passphrase on the terminal only if that is its standard input.
+        done = subprocess.run(
+            [*command, str(folder / "message")], stdin=terminal, capture_output=True, check=False
+        )
+        if done.returncode:
+            reason = done.stderr.decode(errors="replace").strip()
+            raise InputError(f"ssh-keygen could not sign with {key}: {reason}")
+        signature = (folder / "message.sig").read_bytes()
     try:
-        done = subprocess.run(command, input=message, capture_output=True, check=False)
-    except OSError as error:
-        raise InputError(f"--sign needs OpenSSH's ssh-keygen: {error.strerror}.") from None
-    if done.returncode:
-        reason = done.stderr.decode(errors="replace").strip()
-        raise InputError(f"ssh-keygen could not sign with {key}: {reason}")
-    try:
-        signing_key(message, done.stdout)
+        signing_key(message, signature)
     except MalformedError as error:
         raise InputError(f"The signature made with {key} {error}. Use another key.") from None
-    return done.stdout
+    return signature
 
 
-def signing_key(message: bytes, signature: bytes) -> PublicKey:
-    """The key that made a valid signature of `message`, whoever it belongs to."""
-    try:
-        return check_signature(message, signature, NAMESPACE)
-    except NotImplementedError:
-        raise MalformedError(f"is of an unsupported kind; {_KEY_TYPES}") from None
-    except (InvalidSignature, ValueError, TypeError, struct.error):
-        raise MalformedError(f"is not a valid {NAMESPACE} signature of this document") from None
+def signing_key(message: bytes, signature: bytes) -> str:
+    """The fingerprint of the key that made a valid signature of `message`, whoever owns it."""
+    done = _ask("check-novalidate", message, signature)
+    if done.returncode or not (fingerprint := re.search(rb"SHA256:[\w+/]+", done.stdout)):
+        raise MalformedError(f"is not a valid {NAMESPACE} signature of this document")
+    return fingerprint[0].decode()
+
+
+def signer(message: bytes, signature: bytes, signers: Signers) -> str:
+    """Who signed `message`: the names that `ssh-keygen -Y verify` accepts, and their key."""
+    fingerprint = signing_key(message, signature)
+    accepted, reasons = [], []
+    for number, line in _lines_for(signature, signers):
+        # Each line is judged alone, so that a name on one is not credited with another's `*`.
+        alone = "#\n" * (number - 1) + line
+        for name in _names(line, signature):
+            done = _ask("verify", message, signature, alone, name)
+            if done.returncode == 0:
+                accepted.append(name)
+            reasons += re.findall(r"signers:(\d+: [^\r\n]+)", done.stderr.decode(errors="replace"))
+    if not accepted:
+        why = "".join(f"; line {reason}" for reason in dict.fromkeys(reasons))
+        raise MalformedError(f"is by {fingerprint}, which is not an allowed signer{why}")
+    return f"{','.join(dict.fromkeys(accepted))} ({fingerprint})"
 
 
 def read_signers(path: Path) -> Signers:
-    """The keys of an OpenSSH allowed-signers file that may sign seals."""
+    """An OpenSSH allowed-signers file, which may have been saved on Windows."""
+    _require_ssh_keygen("--signers")
     try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
-    except (OSError, UnicodeError) as error:
-        raise InputError(f"Cannot read the signers file {path}: {error}") from None
-    signers = {}
-    for number, line in enumerate(map(str.strip, lines), 1):
-        if line and not line.startswith("#"):
-            try:
-                signers.update(_allowed(line))
-            except NotImplementedError:
-                raise InputError(f"{path} line {number}: {_KEY_TYPES}.") from None
-            except (ValueError, IndexError, struct.error) as error:
-                raise InputError(
-                    f"{path} line {number}: {error}. A line reads: NAME ssh-ed25519 KEY"
-                ) from None
+        data = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read the signers file {path}: {error.strerror}.") from None
+    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = data.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
+    lines = enumerate(map(str.strip, text.split("\n")), 1)
+    signers = {number: line for number, line in lines if line and not line.startswith("#")}
+    # The wrong file, such as a bare public key, is the auditor's mistake and not the study's.
+    if signers and not any(map(_NAMED_KEY.search, signers.values())):
+        raise InputError(
+            f"{path} line {min(signers)}: it is not a name and a key. "
+            "A line reads: NAME ssh-ed25519 KEY"
+        )
     return signers
 
 
-def _allowed(line: str) -> dict[PublicKey, str]:
-    if line.startswith("ssh-"):
-        raise ValueError("it has no name before the key")
-    entry = AllowedSigner.parse(line)
-    options = dict(entry.options or {})
-    namespaces = options.pop("namespaces", NAMESPACE)
-    # To pass over an option would be to trust a key further than its line says.
-    if options:
-        raise ValueError(f"the option {min(options)} is not supported")
-    if namespaces != "*" and set(namespaces) & set("*?!"):
-        raise ValueError("patterns in namespaces are not supported")
-    if not {NAMESPACE, "*"} & set(namespaces.split(",")):
-        return {}
-    return {PublicKey.from_openssh_str(f"{entry.key_type} {entry.base64_key}"): entry.principals}
+def _lines_for(signature: bytes, signers: Signers) -> Iterator[tuple[int, str]]:
+    """The lines with a key that a valid signature holds: its own, or its certificate's issuer's."""
+    blob = base64.b64decode(signature.split(b"-----")[2])
+    for number, line in signers.items():
+        if any(base64.b64decode(key) in blob for key in _KEY.findall(line)):
+            yield number, line
+
+
+def _names(line: str, signature: bytes) -> list[str]:
+    """The names that a line might allow. A pattern stands for itself, since it matches itself.
+
+    `find-principals` is asked only for a certificate's names. It cannot stand in for `verify`,
+    because it heeds neither `!` nor `namespaces`.
+    """
+    names = _NAMES.findall(line)[0].strip('"').split(",")
+    if "cert-authority" in line.lower():
+        found = _ask("find-principals", b"", signature, line).stdout
+        names = found.decode(errors="replace").splitlines() or names
+    return [name for name in names if name and name[0] != "!" and "\0" not in name]
+
+
+def _ask(action: str, message: bytes, signature: bytes, line: str = "", name: str = "") -> Done:
+    command = [_program(), "-Y", action, "-n", NAMESPACE, "-s", "signature"]
+    command += ["-f", "signers"] if line else []
+    command += ["-I", os.fsdecode(name.encode())] if name else []
+    # Git may give a signature Windows line ends, which OpenSSH reads only since 9.5.
+    signature = signature.replace(b"\r\n", b"\n")
+    with _scratch(signature=signature, signers=f"{line}\n".encode()) as folder:
+        return subprocess.run(command, input=message, cwd=folder, capture_output=True, check=False)
+
+
+@contextlib.contextmanager
+def _scratch(**files: bytes) -> Iterator[Path]:
+    """A folder of closed files, since on Windows no other program can read one that is open."""
+    with tempfile.TemporaryDirectory(prefix="jspace-", ignore_cleanup_errors=True) as folder:
+        for name, data in files.items():
+            Path(folder, name).write_bytes(data)
+        yield Path(folder)
+
+
+def _terminal() -> contextlib.AbstractContextManager[BinaryIO | int | None]:
+    """The user's terminal, even if our own input is a pipe. Windows has only our own to give."""
+    if os.name == "nt":
+        return contextlib.nullcontext()
+    try:
+        return Path("/dev/tty").open("rb")
+    except OSError:
+        return contextlib.nullcontext(subprocess.DEVNULL)
+
+
+def _program(flag: str = "Checking a signature") -> str:
+    """Left to itself, Windows looks first in the current folder, which may be the bundle."""
+    name = "ssh-keygen.exe" if os.name == "nt" else "ssh-keygen"
+    for folder in map(Path, os.get_exec_path()):
+        if folder.is_absolute() and (found := shutil.which(str(folder / name))):
+            return found
+    raise InputError(f"{flag} needs ssh-keygen, which is not on the PATH. Install OpenSSH.")
+
+
+def _require_ssh_keygen(flag: str) -> None:
+    """One that is too old would refuse every signature, which would read as the study's fault."""
+    program = _program(flag)
+    try:
+        usage = subprocess.run([program, "-?"], input=b"", capture_output=True, check=False).stderr
+    except OSError as error:
+        raise InputError(f"{flag} needs {program}, which cannot start: {error.strerror}.") from None
+    if b"check-novalidate" not in usage:
+        raise InputError(f"{flag} needs OpenSSH 8.1 or later, and {program} is older or broken.")

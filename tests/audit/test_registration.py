@@ -1,3 +1,4 @@
+import base64
 import shutil
 import subprocess
 
@@ -52,7 +53,7 @@ def test_the_expected_digest(tmp_path):
     assert run("verify", results, "--expect-seal", digest[:12]).exit_code == 2
 
 
-@pytest.mark.parametrize("kind", ["ed25519", "rsa"])
+@pytest.mark.parametrize("kind", ["ed25519", "rsa", "ecdsa"])
 def test_a_signature_verifies_here_and_with_ssh_keygen(tmp_path, kind):
     ours = key(tmp_path, kind=kind)
     jspace.seal("plan.toml", "seal", sign=ours)
@@ -81,21 +82,45 @@ def test_a_signature_for_another_purpose_does_not_count(tmp_path):
     assert_finding(audit, "registration", "prereg/attestations/seal.json.sig", "not a valid")
 
 
-def test_a_key_that_could_not_be_verified_is_refused_at_signing(tmp_path):
-    ours = key(tmp_path, kind="ecdsa")
-    with pytest.raises(jspace.InputError, match="only Ed25519 and RSA"):
-        jspace.seal("plan.toml", "seal", sign=ours)
-    assert not (tmp_path / "seal/attestations").exists()
-    with pytest.raises(jspace.InputError, match="line 3: only Ed25519 and RSA"):
-        jspace.verify(record(tmp_path), signers=signers(ours))
+def test_a_negated_name_fails_the_audit(tmp_path):
+    ours = key(tmp_path)
+    jspace.seal("plan.toml", "seal", sign=ours)
+    audit = jspace.verify(record(tmp_path), signers=signers(ours, "!author"))
+    assert_finding(audit, "registration", SEAL, "no trusted signature")
 
 
-@pytest.mark.parametrize(
-    "start", ["a cert-authority", 'a valid-before="20200101"', 'a namespaces="*,!jspace-seal"', ""]
-)
-def test_a_signers_line_that_would_be_misread_is_refused(tmp_path, start):
+def test_a_public_key_is_not_taken_for_a_signers_file(tmp_path):
     with pytest.raises(jspace.InputError, match="line 3"):
-        jspace.verify(record(tmp_path), signers=signers(key(tmp_path), start))
+        jspace.verify(record(tmp_path), signers=signers(key(tmp_path), ""))
+
+
+def test_damaged_attestations_fail_the_check(tmp_path, authority):
+    ours = key(tmp_path)
+    with serving(authority.reply) as url:
+        jspace.seal("plan.toml", "seal", sign=ours, timestamp=url)
+    results = record(tmp_path)
+    [signature], [stamp] = (results.glob(f"prereg/attestations/*.{x}") for x in ("sig", "tsr"))
+    head, *body, foot = signature.read_bytes().splitlines()
+    blob = b"ssh-ed25518".join(base64.b64decode(b"".join(body)).rsplit(b"ssh-ed25519", 1))
+    signature.write_bytes(b"\n".join([head, base64.b64encode(blob), foot, b""]))
+    stamp.write_bytes(stamp.read_bytes()[:-1])
+    done = run("verify", results, "--signers", signers(ours), "--tsa-roots", authority.roots)
+    assert done.exit_code == 1
+    assert "no trusted signature" in done.stdout
+    assert "no trusted timestamp" in done.stdout
+
+
+def test_only_the_check_of_signatures_needs_ssh_keygen(tmp_path, monkeypatch, authority):
+    ours = key(tmp_path)
+    with serving(authority.reply) as url:
+        jspace.seal("plan.toml", "seal", sign=ours, timestamp=url)
+    results = record(tmp_path)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert jspace.verify(results).verified
+    assert jspace.verify(results, tsa_roots=authority.roots).verified
+    done = run("verify", results, "--signers", signers(ours))
+    assert done.exit_code == 2
+    assert "--signers needs ssh-keygen" in done.stderr
 
 
 def test_keys_never_come_from_the_bundle(tmp_path):
@@ -121,12 +146,12 @@ def test_a_timestamp_holds_only_under_its_root_and_for_its_seal(
     assert_caught(results, "registration", SEAL, "signature", signers=signers(ours))
 
 
-@pytest.mark.parametrize("fault", ["a web page", "another request", "an unsorted chain"])
+@pytest.mark.parametrize("fault", ["a web page", "another request", "a refusal"])
 def test_an_unusable_reply_is_refused_on_receipt(tmp_path, authority, fault):
     def reply(query):
         if fault == "another request":
-            return authority.reply(authority.openssl("ts -query -sha256 -cert -data config"))
-        return authority.reply(query, "-chain root.pem") if "chain" in fault else b"<html>"
+            return authority.reply(authority.query(b"another"))
+        return authority.reply(authority.query(b"", "md5")) if "refusal" in fault else b"<html>"
 
     with serving(reply) as url, pytest.raises(jspace.RunError, match="No usable timestamp"):
         jspace.seal("plan.toml", "seal", timestamp=url)
