@@ -1,6 +1,5 @@
 """What every plan holds, and how a typed one is read."""
 
-import tomllib
 from collections import Counter
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
@@ -10,9 +9,10 @@ from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 from pydantic import AfterValidator, Field
 
 from jspace.errors import InputError, MalformedError, itemized
-from jspace.storage.documents import Document, Seed, require_shallow, validate
+from jspace.prereg.toml import MAX_PLAN_BYTES
+from jspace.prereg.toml import parse_toml as parse_toml
+from jspace.storage.documents import Document, Seed, validate
 
-MAX_PLAN_BYTES = 1 << 20
 MAX_SEEDS = 1_000
 
 H = TypeVar("H", bound=Hashable)
@@ -135,17 +135,6 @@ class TypedPlan:
             return model.from_typed(self.values if values is None else values)
         except MalformedError as error:
             raise unusable(self.origin, *error.problems) from None
-
-
-def parse_toml(text: bytes) -> dict[str, Any]:
-    if len(text) > MAX_PLAN_BYTES:
-        raise MalformedError(f"is larger than the {MAX_PLAN_BYTES:,} bytes that a plan may have")
-    try:
-        return require_shallow(tomllib.loads(text.decode("utf-8-sig")))
-    except UnicodeDecodeError as error:
-        raise MalformedError(f"is not UTF-8 text (byte {error.start}); save it as UTF-8") from None
-    except (ValueError, RecursionError) as error:
-        raise MalformedError(f"is not valid TOML: {error}") from None
 
 
 def over_limit(work: Mapping[str, tuple[int, int]]) -> list[str]:

@@ -4,19 +4,30 @@ import hashlib
 import json
 import reprlib
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from typing import Annotated, Any, NoReturn, TypeVar
 
 import rfc8785
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from jspace.errors import MalformedError
-from jspace.storage.values import spell
+from jspace.storage.values import Place, spell
 
 # RFC 8785 writes numbers as doubles, which hold no larger integer exactly.
 MAX_INTEGER = 2**53 - 1
 # The deepest document has seven levels.
 MAX_DEPTH = 32
+# More than a plan has room for, or a document for the entries of files.
+MAX_ENTRIES = 1_000_000
+# Python converts no longer whole number to text or back.
+MAX_DIGITS = 4_300
+TOO_DEEP = f"is nested more than {MAX_DEPTH} deep"
+TOO_MANY_DIGITS = f"has more than {MAX_DIGITS:,} digits, the limit for any whole number"
+_TOO_LONG = 10**MAX_DIGITS
+# A long list can have a problem in every entry. So many are named, and so many looked at.
+_MAX_PROBLEMS, _MAX_ERRORS = 50, 250_000
+# How a message words each of pydantic's bounds on a number.
+_BOUNDS = {"le": "at most", "lt": "below", "ge": "at least", "gt": "above"}
 
 Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 Seed = Annotated[int, Field(ge=0, le=MAX_INTEGER)]
@@ -78,22 +89,41 @@ def readable_json(record: Record) -> bytes:
 def parse_json(data: bytes) -> dict[str, Any]:
     """Parse a JSON object, refusing what parsers disagree about: repeated keys and NaN."""
     try:
-        value = json.loads(data.decode(), object_pairs_hook=unique_keys, parse_constant=_refuse)
-    except (ValueError, RecursionError) as error:
+        value = json.loads(
+            data.decode(), object_pairs_hook=unique_keys, parse_constant=_refuse, parse_int=_integer
+        )
+    except RecursionError:
+        raise MalformedError(TOO_DEEP) from None
+    except ValueError as error:
         raise MalformedError(f"is not valid JSON: {error}") from None
     if not isinstance(value, dict):
+        _require_bounded(value, ())
         raise MalformedError(f"expected a JSON object, found {reprlib.repr(value)}")
-    return require_shallow(value)
+    return require_bounded(value)
 
 
-def require_shallow(value: dict[str, Any]) -> dict[str, Any]:
-    """Refuse nesting that recursive code could not follow."""
-    level: list[Any] = [value]
-    for _ in range(MAX_DEPTH):
-        children = (each.values() if isinstance(each, dict) else each for each in level)
-        if not (level := [c for group in children for c in group if isinstance(c, dict | list)]):
-            return value
-    raise MalformedError(f"is nested more than {MAX_DEPTH} deep")
+def require_bounded(value: dict[str, Any]) -> dict[str, Any]:
+    """Refuse what is too deep to follow, too long to check or too large a number to print."""
+    _require_bounded(value, ())
+    return value
+
+
+def _require_bounded(value: object, place: Place) -> None:
+    if isinstance(value, int) and abs(value) >= _TOO_LONG:
+        raise MalformedError(_at(place, TOO_MANY_DIGITS))
+    if isinstance(value, dict | list):
+        if len(place) >= MAX_DEPTH:
+            raise MalformedError(_at(place[:1], TOO_DEEP))
+        if len(value) > MAX_ENTRIES:
+            raise MalformedError(_at(place, _too_many(value, MAX_ENTRIES)))
+        for key, child in value.items() if isinstance(value, dict) else enumerate(value):
+            if not isinstance(child, str):
+                _require_bounded(child, (*place, key))
+
+
+def _integer(text: str) -> int:
+    """A number that is too long is not converted. Its stand-in is refused once it has a key."""
+    return int(text) if len(text.removeprefix("-")) <= MAX_DIGITS else _TOO_LONG
 
 
 def validate(model: type[R], value: object) -> R:
@@ -105,26 +135,52 @@ def validate(model: type[R], value: object) -> R:
             json.dumps(value, default=lambda other: {type(other).__name__: str(other)})
         )
     except ValidationError as error:
+        if (count := error.error_count()) > _MAX_ERRORS:
+            raise MalformedError(f"has {count:,} values that are wrong or missing") from None
         # A list whose items were all refused is also reported as too short, which would mislead.
-        errors = error.errors()
+        errors = error.errors(include_url=False)
         causes = [each for each in errors if each["type"] != "too_short" or not each["input"]]
-        raise MalformedError(*map(_describe, causes or errors)) from None
+        problems = list(map(_describe, (causes or errors)[:_MAX_PROBLEMS]))
+        if more := len(causes or errors) - len(problems):
+            problems.append(f"and {more:,} more problems")
+        raise MalformedError(*problems) from None
 
 
 def _describe(error: Any) -> str:
-    key, found = spell(error["loc"]), reprlib.repr(error["input"])
+    given, context = error["input"], error.get("ctx", {})
+    found = reprlib.repr(given)
     match error["type"]:
         case "missing":
             problem = "is missing"
         case "extra_forbidden":
             problem = "is not a known key"
+        case "too_long" | "string_too_long":
+            problem = _too_many(given, context["max_length"])
+        case "too_short" | "string_too_short":
+            unit = "character(s)" if isinstance(given, str) else "value(s)"
+            problem = f"needs at least {context['min_length']:,} {unit}, found {found}"
+        case "less_than_equal" | "less_than" | "greater_than_equal" | "greater_than":
+            [(relation, bound)] = context.items()
+            limit = f"{int(bound):,}" if bound == int(bound) else f"{bound:g}"
+            problem = f"must be {_BOUNDS[relation]} {limit}, found {found}"
+        case "finite_number":
+            problem = f"must be a number between -1e308 and 1e308, found {found}"
         case _ if "array" in error["msg"]:
             problem = f"expected a list in [brackets], found {found}"
         case "value_error":
-            problem = str(error["ctx"]["error"])
+            problem = str(context["error"])
         case _:
             problem = f"{error['msg'][0].lower()}{error['msg'][1:]}, found {found}"
-    return f"{key}: {problem}" if key else problem
+    return _at(error["loc"], problem)
+
+
+def _too_many(given: Sized, limit: int) -> str:
+    unit = "characters" if isinstance(given, str) else "entries"
+    return f"has {len(given):,} {unit}; the limit is {limit:,}"
+
+
+def _at(place: Place, problem: str) -> str:
+    return f"{key}: {problem}" if (key := spell(place)) else problem
 
 
 def unique_keys(pairs: Sequence[tuple[str, Any]]) -> dict[str, Any]:

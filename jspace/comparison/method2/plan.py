@@ -99,7 +99,8 @@ def _weights(table: object) -> dict[str, float]:
     for name, weight in weights.items():
         if type(weight) not in (int, float) or not 0 < abs(weight) <= MAX_AMOUNT:
             raise ValueError(
-                f"{name} needs a number other than 0, below 1e15, and not {reprlib.repr(weight)}"
+                f"{name} needs a number other than 0, of at most {MAX_AMOUNT:,.0f} in size, "
+                f"and not {reprlib.repr(weight)}"
             )
     total = math.fsum(weights.values())
     if not weights or abs(total) > 1e-12 * max(map(abs, weights.values())):
@@ -168,16 +169,17 @@ class ContrastPlan(Record):
         return self
 
 
-def _seed_list(given: object) -> tuple[str, ...]:
+def _seed_list(given: object, whose: str = "") -> tuple[str, ...]:
     if not isinstance(given, list) or not 0 < len(given) <= MAX_SEEDS:
         found = f"{len(given):,}" if isinstance(given, list) else reprlib.repr(given)
-        raise ValueError(f"expected a list of 1 to {MAX_SEEDS:,} seeds, found {found}")
+        raise ValueError(f"expected a list of 1 to {MAX_SEEDS:,} seeds{whose}, found {found}")
     return distinct(tuple(map(checked_seed, given)))
 
 
 def _seeds(given: object) -> tuple[str, ...] | dict[str, tuple[str, ...]]:
     if isinstance(given, dict):
-        return {name: _seed_list(seeds) for name, seeds in undotted(given).items()}
+        lists = undotted(given).items()
+        return {name: _seed_list(seeds, f" for {name!r}") for name, seeds in lists}
     return _seed_list(given)
 
 

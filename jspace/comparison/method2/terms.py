@@ -14,6 +14,7 @@ from jspace.comparison.readers.cells import MAX_EXACT, number_text
 
 KEYS = ("seed", "condition", "item_id")  # the columns that identify a row of results
 MAX_SEED = 2**64 - 1
+MAX_NAME = 200  # characters
 # Canonical JSON writes a larger number as an integer that it cannot read back.
 MAX_AMOUNT = 1e15
 
@@ -25,9 +26,9 @@ def checked_name(name: object) -> str:
     """A name as it is compared with the text of a file, with its accents composed."""
     if not isinstance(name, str):
         raise ValueError(f"expected a name in quotes, found {reprlib.repr(name)}")
-    if not 0 < len(name) <= 200 or name != name.strip():
+    if not 0 < len(name) <= MAX_NAME or name != name.strip():
         raise ValueError(
-            f"{reprlib.repr(name)} must have 1 to 200 characters, and no space at either end"
+            f"{reprlib.repr(name)} must have 1 to {MAX_NAME} characters, and no space at either end"
         )
     return unicodedata.normalize("NFC", name)
 
