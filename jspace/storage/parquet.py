@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,17 +13,48 @@ from jspace.errors import MalformedError
 # Five times a comparison of 20 seeds, 4 conditions and 50,000 items.
 MAX_ROWS, MAX_CELLS = 20_000_000, 200_000_000
 MAX_UNPACKED_BYTES = 2 << 30
+NO_MEMORY = (
+    "needs more memory than is free; leave out the columns that are not needed, or read it on a "
+    "larger machine"
+)
 _UNBOUNDED = "uses DELTA_BYTE_ARRAY, whose size cannot be bounded; resave it"
 
 
-def read_parquet(data: bytes, max_rows: int = MAX_ROWS) -> pa.Table:
-    """The file's columns, without the metadata that pandas would rebuild an index from."""
+def read_parquet(
+    data: bytes, max_rows: int = MAX_ROWS, vet: Callable[[pa.Schema], None] = lambda schema: None
+) -> pa.Table:
+    """The file's columns, without the metadata that pandas would rebuild an index from.
+
+    `vet` may refuse the file by its schema, before any of it is unpacked.
+    """
     with _reading():
         file = pq.ParquetFile(pa.BufferReader(data))
+        vet(file.schema_arrow)
         _require_modest(data, file.metadata, max_rows)
         table = file.read(use_threads=False)
         table.validate(full=True)
         return table.replace_schema_metadata()
+
+
+class Extent(NamedTuple):
+    """What a file's footer says that it holds."""
+
+    rows: int
+    columns: int
+    listed: int  # the values that lie inside lists
+
+
+def extent(data: bytes) -> Extent:
+    """The size of a file, of which nothing is unpacked."""
+    with _reading():
+        file = pq.ParquetFile(pa.BufferReader(data))
+        metadata, groups = file.metadata, _row_groups(file.metadata, MAX_ROWS)
+        lists = [
+            n for n in range(metadata.num_columns) if file.schema.column(n).max_repetition_level
+        ]
+        _chunk_check(data, metadata)(lists)
+        listed = sum(abs(group.column(n).num_values) for group in groups for n in lists)
+        return Extent(sum(abs(group.num_rows) for group in groups), len(file.schema_arrow), listed)
 
 
 class ParquetColumns:
@@ -88,6 +120,8 @@ def _leaf(cells: pa.Array) -> pa.Array:
 def _reading() -> Iterator[None]:
     try:
         yield
+    except MemoryError:
+        raise MalformedError(NO_MEMORY) from None
     except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
         raise MalformedError(f"is not a readable Parquet file: {error}") from None
 

@@ -100,8 +100,7 @@ class Table:
 
     def decode(self, data: bytes, max_rows: int = MAX_ROWS) -> pd.DataFrame:
         """The validated rows, in the order of their keys."""
-        table = read_parquet(data, max_rows)
-        self._check_layout(table.schema)
+        table = read_parquet(data, max_rows, self._check_layout)
         frame: pd.DataFrame = table.select(self.names).to_pandas(use_threads=False)
         self._validate(frame)
         return frame.sort_values(list(self.key), kind="stable", ignore_index=True)

@@ -63,3 +63,9 @@ def test_the_environment_cannot_switch_validation_off():
     off = {"PANDERA_VALIDATION_ENABLED": "False", "PANDERA_VALIDATION_DEPTH": "SCHEMA_ONLY"}
     done = subprocess.run([sys.executable, "-c", code], env=os.environ | off, capture_output=True)
     assert b"MalformedError: column a" in done.stderr
+
+
+def test_a_table_with_other_columns_is_not_unpacked(monkeypatch):
+    monkeypatch.setattr("pyarrow.parquet.ParquetFile.read", None)
+    with pytest.raises(MalformedError, match="expected the columns"):
+        TABLE.decode(ROWS.assign(extra=[[0], [0]]).to_parquet())

@@ -45,7 +45,7 @@ def parse_measurements(name: str, data: bytes, plan: ComparisonPlan) -> pd.DataF
         sheet.refuse(cells[key] == "", key, "is empty")
     # pandas writes 1.0 once a column has had a gap in it.
     whole = cells["seed"].str.fullmatch(r"[0-9]{1,16}(\.0*)?")
-    sheet.refuse(~whole, "seed", "is not a whole number")
+    sheet.refuse(~whole, "seed", "is not a whole number of at most 16 digits")
     typed = {"seed": _cast(cells["seed"].str.replace(r"\.0*$", "", regex=True), pa.int64())}
     present = set(cells["condition"].unique())
     for metric, conditions in plan.metrics.items():
@@ -67,7 +67,8 @@ def join_files(frames: Sequence[pd.DataFrame], plan: ComparisonPlan) -> pd.DataF
     rows, columns = sum(map(len, frames)), len(known) + len(extras)
     if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
         raise MalformedError(
-            f"the files make {rows:,} rows of {columns:,} columns; that is too many"
+            f"the files make {rows:,} rows of {columns:,} columns, and the limits are "
+            f"{MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells"
         )
     joined = pd.concat(frames, ignore_index=True)
     return joined[[*known, *extras]].fillna(dict.fromkeys(extras, ""))

@@ -1,9 +1,15 @@
 """Files as people save them give the clean result, or a message that names the cause."""
 
+import json
+import tracemalloc
+
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import jspace
+from jspace.comparison.method1 import sheets
+from jspace.errors import MalformedError
 from support.comparisons import record, rows
 
 CLEAN = rows().to_csv(index=False, lineterminator="\n")
@@ -22,6 +28,7 @@ SAME = {
     "quoted.csv": rows().to_csv(index=False, quoting=1),
     "headers.csv": " Seed,CONDITION,Item ID,Score \n" + BODY,
     "title.csv": "Results, by seed\n\n" + CLEAN,
+    "wide title.csv": "Results" + "," * 300_000 + "\n" + CLEAN,
     "blank rows.csv": "\n" + CLEAN.replace("\n3,", "\n\n,,,\n  \n3,"),
     "trailing.csv": CLEAN.replace("\n", ",,\n"),
     "index.csv": rows().to_csv(),
@@ -97,6 +104,12 @@ def third_line(cells):
             rows().assign(score=pd.Timedelta(2, "s")).to_parquet(),
             "row 1 (and 63 more): score",
         ),
+        ("t.csv", third_line(f"1,new,7,{'9' * 5000}"), "is beyond the limit of 1e+100"),
+        ("t.csv", third_line(f"{'9' * 5000},new,7,0"), "whole number of at most 16 digits"),
+        ("t.csv", third_line(f"1,new,{'x' * 131_073},0"), "line 3: a cell has more than 131,072"),
+        ("t.csv", "a" + "," * 300_000 + "b\n" + CLEAN, "line 1: 'a,,,,"),
+        ("t.jsonl", f'{{"x": [{"9" * 5000}]}}', "9... has more than 4,300 digits"),
+        ("t.jsonl", '{"x": ' + "[" * 100_000, "nested too deeply"),
         ("t.csv", BODY, "has no header line"),
         ("t.csv", "", "it is empty"),
         ("t.csv", CLEAN.encode("utf-16"), "save it as UTF-8"),
@@ -128,3 +141,67 @@ def test_one_file_to_a_run_all_with_one_name(sealed, tmp_path):
     assert results.contrasts[0].mean_effect == 6 / 16
     assert len(list((results.path / "originals").iterdir())) == 16
     assert jspace.verify(results.path).verified
+
+
+@pytest.mark.parametrize("form", ["seed{}", "{}seed", '"seed"{}', "{}"])
+def test_a_header_of_millions_of_commas_is_never_split_whole(form):
+    data = form.format("," * 2_000_000).encode()
+    tracemalloc.start()
+    try:
+        with pytest.raises(MalformedError, match="more than 1,000 columns"):
+            sheets.read_sheet("t.csv", data, ["seed"])
+        assert tracemalloc.get_traced_memory()[1] < 6 * len(data)  # a list would take 8 times
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    ("name", "top", "row"),
+    [
+        ("t.csv", "seed\nseed\n", "1\r\n"),
+        ("t.csv", "seed\n", '"1\n"\n'),
+        ("t.jsonl", "{}\n\n", '{"seed": 1}\n'),
+    ],
+)
+def test_rows_are_counted_before_they_are_held(name, top, row, monkeypatch):
+    monkeypatch.setattr(sheets, "MAX_ROWS", 3)
+    monkeypatch.setattr(sheets, "MAX_CELLS", 3_000)
+    assert len(sheets.read_sheet(name, (top + row * 3).encode(), ["seed"]).cells) == 3
+    monkeypatch.setattr(sheets, "_frame", lambda rows, header: list(rows))
+    with pytest.raises(MalformedError, match="more than 3 rows"):
+        sheets.read_sheet(name, (top + row * 4).encode(), ["seed"])
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        pa.array([list(range(50)), None, [], [None, 1]]),
+        pa.array([[[0.5, None]] * 9, [], None, [[]]], pa.large_list(pa.list_(pa.float64()))),
+        pa.array([{"a": ["é"] * 9}, None] * 2),
+        pa.array([[("k", 1), ("l", 2)], None] * 2, pa.map_(pa.string(), pa.int64())),
+    ],
+    ids=["list", "lists", "struct", "map"],
+)
+def test_a_list_that_is_spelled_in_parts_reads_as_a_whole(cells, monkeypatch):
+    monkeypatch.setattr(sheets, "_CHUNK", 1)
+    expected = ["" if value is None else json.dumps(value) for value in cells.to_pylist()]
+    assert list(sheets._spelled(pa.chunked_array([cells[:1], cells[1:]]))) == expected
+
+
+def test_only_a_new_file_is_held_to_the_limit_on_lists(sealed, tmp_path, monkeypatch):
+    data = rows().assign(extra=[[0, 0, 0]] * 64).to_parquet()
+    root = record(sealed, tmp_path, data, "t.parquet").path
+    [original] = (root / "originals").iterdir()
+    monkeypatch.setattr(sheets, "MAX_LISTED", 191)
+    with pytest.raises(MalformedError, match=r"192 values inside lists; the limit .* is 191"):
+        sheets.require_storable(original.name, original.read_bytes())
+    assert jspace.verify(root).verified
+
+
+def test_a_lack_of_memory_is_named(monkeypatch):
+    def exhausted(*arguments, **options):
+        raise MemoryError
+
+    monkeypatch.setattr(sheets, "read_parquet", exhausted)
+    with pytest.raises(MalformedError, match="needs more memory than is free"):
+        sheets.read_sheet("t.parquet", b"", ["seed"])
