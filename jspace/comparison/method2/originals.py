@@ -68,7 +68,7 @@ class Handed:
         self._companions: dict[object, dict[str, Path]] = {}
         self._unread: dict[object, str] = {}
         self._taken: dict[object, Original] = {}
-        is_output = top is not None
+        is_output, size = top is not None, 0
         for each, in_folder in _expanded(given, sources[-1]):
             path = Path(each.name) if isinstance(each, Upload) else each
             key = id(each) if isinstance(each, Upload) else path.resolve()
@@ -83,6 +83,9 @@ class Handed:
             elif key not in self._taken:
                 if isinstance(each, Upload):
                     self._contents[key] = each.data
+                else:
+                    size += path.stat().st_size
+                    _require_room(size, path)
                 name = _storable("/".join(names[-max(depths) :]))
                 read, beside = partial(self._read, key, path), partial(self._beside, key, path)
                 self._taken[key] = Original(name, shown, read, beside)
@@ -135,10 +138,7 @@ class Handed:
         if key not in self._contents:
             self._contents[key] = read_file(path)
             self._size += len(self._contents[key])
-            if self._size > MAX_TOTAL_BYTES:
-                raise InputError(
-                    f"With {path} the results pass {MAX_TOTAL_BYTES >> 30} GiB, the limit."
-                )
+            _require_room(self._size, path)
         return self._contents[key]
 
     def _beside(self, key: object, path: Path, name: str) -> bytes:
@@ -148,6 +148,11 @@ class Handed:
         data = self._read(other.resolve(), other)
         self._companions.setdefault(key, {})[name] = other.resolve()
         return data
+
+
+def _require_room(size: int, path: Path) -> None:
+    if size > MAX_TOTAL_BYTES:
+        raise InputError(f"With {path} the results pass {MAX_TOTAL_BYTES >> 30} GiB, the limit.")
 
 
 def _expanded(

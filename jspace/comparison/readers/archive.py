@@ -8,6 +8,7 @@ import io
 import struct
 import zipfile
 import zlib
+from collections.abc import Iterable
 
 from jspace.errors import MalformedError
 
@@ -59,11 +60,18 @@ class Archive:
         if name in self._unread:
             self._unread.remove(name)
             self._expanded += len(content)
-        if self._expanded > self._limit:
+        self._require_within_limit(self._expanded)
+        return content
+
+    def require_room(self, names: Iterable[str]) -> None:
+        """Refuse at once members that declare more than the limit, as `read` would in the end."""
+        self._require_within_limit(sum(self._members[name].file_size for name in names))
+
+    def _require_within_limit(self, size: int) -> None:
+        if size > self._limit:
             raise MalformedError(
                 f"unpacks to more than {self._limit:,} bytes; export the results as a CSV file"
             )
-        return content
 
     def _packed(self, member: zipfile.ZipInfo) -> memoryview:
         start = member.header_offset + _LOCAL_HEADER.size

@@ -25,9 +25,12 @@ _POSITION = re.compile(r"[0-9]{1,9}")
 _BEFORE_POSITION = re.compile(r"\.(?=[0-9]+(?:\.|$))")
 
 
-def _integer(digits: str) -> int | float:
-    # Python refuses to convert thousands of digits, even in a key that nobody uses.
-    return int(digits) if len(digits) < 400 else float(digits)
+class Digits(str):
+    """A long whole number as it was written, since Python will not convert thousands of digits."""
+
+
+def _integer(digits: str) -> int | Digits:
+    return int(digits) if len(digits) < 400 else Digits(digits)
 
 
 _DECODER = json.JSONDecoder(object_pairs_hook=tuple, parse_int=_integer)

@@ -22,6 +22,7 @@ from jspace.comparison.readers.header import (
 )
 from jspace.comparison.readers.sheet import Request, Sheet, tidy
 from jspace.errors import MalformedError
+from jspace.storage.documents import TOO_MANY_DIGITS
 
 # The gaps between cells take no room in a file, but they take time to pass, so they count too.
 MAX_SPANNED_CELLS = 20_000_000
@@ -164,6 +165,8 @@ def _reading() -> Iterator[None]:
     except (MalformedError, ImportError, MemoryError):
         raise
     except Exception as error:  # openpyxl has no error of its own for a damaged workbook
+        if "integer string conversion" in str(error):
+            raise MalformedError(f"a cell {TOO_MANY_DIGITS}") from None
         raise MalformedError(
             f"is not a readable Excel workbook ({str(error)[:80]!r}); save it again in Excel"
         ) from None

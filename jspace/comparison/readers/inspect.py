@@ -15,6 +15,7 @@ import pyarrow as pa
 from jspace.comparison.readers.archive import MAX_LOG_BYTES, Archive
 from jspace.comparison.readers.cells import is_numeric_text
 from jspace.comparison.readers.documents import (
+    Digits,
     Documents,
     Pairs,
     Shared,
@@ -120,6 +121,7 @@ def _from_archive(data: bytes) -> _Log:
     if (header := next((name for name in _HEADERS if name in archive.names), None)) is None:
         raise MalformedError(_NOT_A_LOG.format("it has no member header.json"))
     names = [n for n in archive.names if n.startswith("samples/") and n.endswith(".json")]
+    archive.require_room([header, *names])
     places = [f"member {name[:80]!r}" for name in names]
     return _Log(member(header), places, lambda row: member(names[row]))
 
@@ -151,7 +153,7 @@ def _graded(value: Any) -> Any:
 
 
 def _number(value: Any) -> Any:
-    if isinstance(value, str):
+    if isinstance(value, str) and not isinstance(value, Digits):
         # Quotes keep a text such as "None" or "0,5" from passing for no value or for a number.
         other = json.dumps(value) if is_numeric_text(value) else value
         return _GRADES.get(value, _WORDS.get(value.lower(), other))

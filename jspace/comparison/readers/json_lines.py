@@ -37,6 +37,8 @@ def read(name: str, data: bytes, request: Request) -> Sheet:
 
 def read_documents(data: bytes) -> Documents:
     """Gather the objects of a JSON Lines file, without those that hold no value."""
+    # Each object ends a line, and to count those takes far less time than to parse them.
+    limit_size(rows=data.count(b"}\n") + data.count(b"}\r"))
     return Documents(lambda: (document for _, document in objects(data)), partial(_locate, data))
 
 

@@ -154,3 +154,8 @@ def test_the_limits_hold(monkeypatch):
     monkeypatch.setattr(excel, "MAX_WORKBOOK_BYTES", 1000)
     with refused("unpacks to more than 1,000 bytes"):
         table("a.xlsx", workbook(S=ROWS))
+
+
+def test_a_number_of_thousands_of_digits_is_refused_by_the_limit():
+    with refused("a cell has more than 4,300 digits"):
+        table("a.xlsx", edited(workbook(S=ROWS), (b"0.75", b"9" * 5000)))

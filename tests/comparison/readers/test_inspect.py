@@ -137,3 +137,13 @@ def test_a_refusal_gives_the_member_and_the_cause(monkeypatch):
     monkeypatch.setattr(inspect, "MAX_LOG_BYTES", 1000)
     with refused("unpacks to more than 1,000 bytes"):
         packed([("header.json", HEADER), *((f"samples/{n}.json", scored(1)) for n in range(50))])
+
+
+def test_a_long_score_is_beyond_the_limit(read):
+    assert numbers(read(scored(10**500)), "match") == ["is beyond the limit of 1e+100"]
+
+
+def test_a_log_that_declares_too_much_is_not_unpacked():
+    members = [("header.json", b""), ("samples/1.json", b""), ("samples/2.json", b"")]
+    with refused("^unpacks to more than 4,294,967,296 bytes"):
+        INSPECT.read("a.eval", archive(members, declared=2**31), Request())

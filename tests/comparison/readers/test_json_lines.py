@@ -92,3 +92,15 @@ def test_a_cell_does_not_depend_on_the_other_lines(values):
         return texts(table("a.jsonl", data), "x") if values else []
 
     assert read(values) == [read([value])[0] for value in values]
+
+
+def test_a_long_number_is_beyond_the_limit_and_keeps_its_digits():
+    sheet = table("a.jsonl", b'{"acc": 0.5}\n{"acc": %s}\n' % (b"9" * 5000))
+    assert numbers(sheet, "acc") == [0.5, "is beyond the limit of 1e+100"]
+    assert texts(sheet, "acc")[1] == "9" * 5000
+
+
+def test_rows_are_counted_before_they_are_parsed(monkeypatch):
+    monkeypatch.setattr("jspace.comparison.readers.sheet.MAX_ROWS", 2)
+    with refused("more than 2 rows"):
+        table("a.jsonl", b"not JSON\n" + lines(*[{"acc": 1}] * 3))
