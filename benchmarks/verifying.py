@@ -20,7 +20,7 @@ from processes import measure
 BASELINE = """
 import hashlib, pathlib
 import numpy, pandas, pandera.pandas, pyarrow, pydantic, rfc8785, safetensors.numpy, scipy.special
-import cryptography.x509, filelock, rfc3161_client, rich.progress, sshsig.sshsig, typer
+import cryptography.x509, filelock, rfc3161_client, rich.progress, typer
 for path in pathlib.Path("confirmation").rglob("*.*"):
     if path.is_file():
         hashlib.sha256(path.read_bytes())

@@ -61,6 +61,7 @@ def test_an_amended_lab_study_still_replays(stored):
     assert audit.verdict_line == "VERIFIED (amended once; not checked: registration)"
 
 
+@pytest.mark.skipif(not shutil.which("ssh-keygen"), reason="needs OpenSSH")
 def test_a_signed_and_timestamped_comparison(stored):
     trust = {"signers": stored / "allowed_signers", "tsa_roots": stored / "root.pem"}
     audit = jspace.verify(stored / "comparison", **trust)

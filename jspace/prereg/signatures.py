@@ -5,7 +5,6 @@ mistake in it can refuse a signature and can never accept one.
 """
 
 import base64
-import codecs
 import contextlib
 import os
 import re
@@ -79,18 +78,16 @@ def read_signers(path: Path) -> Signers:
     """An OpenSSH allowed-signers file, which may have been saved on Windows."""
     _require_ssh_keygen("--signers")
     try:
-        data = path.read_bytes()
+        text = path.read_text(encoding="utf-8-sig", errors="replace")
     except OSError as error:
         raise InputError(f"Cannot read the signers file {path}: {error.strerror}.") from None
-    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = data.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
     lines = enumerate(map(str.strip, text.split("\n")), 1)
     signers = {number: line for number, line in lines if line and not line.startswith("#")}
     # The wrong file, such as a bare public key, is the auditor's mistake and not the study's.
     if signers and not any(map(_NAMED_KEY.search, signers.values())):
         raise InputError(
             f"{path} line {min(signers)}: it is not a name and a key. "
-            "A line reads: NAME ssh-ed25519 KEY"
+            "The file must be UTF-8 text, and not UTF-16, and a line reads: NAME ssh-ed25519 KEY"
         )
     return signers
 

@@ -1,6 +1,5 @@
 """Whatever a bundle holds, the audit ends soon, with no traceback and no better a result."""
 
-import base64
 import contextlib
 import io
 import json
@@ -22,7 +21,6 @@ from jspace.errors import MalformedError
 from jspace.lab import tables
 from jspace.lab.bases import decode_bases
 from jspace.prereg.plan import parse_toml
-from jspace.prereg.signatures import signing_key
 from jspace.prereg.source import pack, unpack
 from jspace.storage.documents import parse_json, validate
 from jspace.storage.parquet import read_parquet
@@ -138,13 +136,6 @@ def test_a_loader_reads_damaged_bytes_or_says_what_is_wrong(loaders, name, data)
     else:
         problems = ["none"]
     assert all(problems)
-
-
-@given(st.binary(max_size=60))
-def test_noise_is_no_signature(noise):
-    body = base64.b64encode(b"SSHSIG\0\0\0\1" + noise)
-    with pytest.raises(MalformedError):
-        signing_key(b"", b"-----BEGIN SSH SIGNATURE-----\n" + body)
 
 
 def parquet(column):

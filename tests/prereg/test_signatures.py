@@ -125,10 +125,15 @@ def test_a_refusal_gives_the_line_and_opensshs_reason(signature, allowed):
         signer(MESSAGE, signature, signers)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_files_that_were_saved_on_windows(signature, allowed, encoding):
     path = allowed("zoë {ours}\r\n\r\nben {theirs}\r", encoding)
     assert trusted_as(b"\r\n".join([*signature.splitlines(), b""]), path) == "zoë"
+
+
+def test_a_file_in_utf_16_is_refused_with_the_cause(allowed):
+    with pytest.raises(InputError, match="not UTF-16"):
+        read_signers(allowed("ada {ours}", "utf-16"))
 
 
 def test_a_damaged_signature_is_refused(signature, allowed):
