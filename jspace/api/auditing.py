@@ -19,10 +19,11 @@ from jspace.audit.result import Audit, Examination
 from jspace.audit.seal_only import SealAudit, examine_seal, unreadable_seal
 from jspace.bundle.inventory import INVENTORY
 from jspace.bundle.results import PREREG, RESOLVED
-from jspace.errors import BadFileError, InputError, printable
+from jspace.errors import BadFileError, InputError, RunError, printable
 from jspace.prereg.seal import SEAL, Seal
 from jspace.storage.documents import MAX_INTEGER
 from jspace.storage.folder import Folder
+from jspace.storage.writing import write_whole
 from jspace.study import Extras, Rerun
 
 _OF_A_SEAL = ("expect_seal", "signers", "tsa_roots", "expect_nonce")  # the rest need results
@@ -195,10 +196,9 @@ def _require_writable(report: Path, bundles: list[Folder]) -> None:
 
 def _write_report(target: Path, page: bytes) -> None:
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        target.write_bytes(page)
-    except OSError as error:  # exit code 1 would read as a failed audit
-        raise InputError(f"Cannot write the report {target}: {error.strerror}.") from None
+        write_whole(target.resolve(), page)
+    except RunError as error:  # whose exit code would read as a failed audit
+        raise InputError(str(error)) from None
 
 
 def _lies_in(path: Path, bundle: Folder) -> bool:

@@ -31,10 +31,15 @@ def typed_plan(plan: Location) -> TypedPlan:
     return TypedPlan.read(path)
 
 
+def nearby_seals(folder: Path = Path()) -> list[Path]:
+    """The seals that lie where `prereg seal` puts them when it is run in this folder."""
+    return sorted(path.parent for path in (folder / PREREG).glob(f"[!.]*/{SEAL}"))
+
+
 def open_seal(location: Location | None) -> tuple[Seal, Study[Any]]:
     """An intact seal and its study. With no location, it is the only seal under `prereg/`."""
     if location is None:
-        found = sorted(path.parent for path in Path(PREREG).glob(f"[!.]*/{SEAL}"))
+        found = nearby_seals()
         if len(found) > 1:
             raise InputError(f"There are several seals; name one of {', '.join(map(str, found))}.")
         if not found:

@@ -1,5 +1,6 @@
 """Making a bundle, by running a study or by recording its results."""
 
+import filecmp
 import operator
 import re
 import unicodedata
@@ -9,14 +10,15 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
-from jspace.api.locating import Location, open_bundle, open_seal
+from jspace.api.locating import Location, nearby_seals, open_bundle, open_seal
 from jspace.api.studies import study_of_bundle
 from jspace.audit.common import read_seal
 from jspace.audit.result import Section
 from jspace.audit.view import ContrastView
 from jspace.bundle.inventory import INVENTORY
+from jspace.bundle.results import PREREG
 from jspace.errors import InputError
-from jspace.prereg.seal import Seal
+from jspace.prereg.seal import SEAL, Seal
 from jspace.study import Execution, Loss, Outcome, Submission, Upload
 
 
@@ -138,6 +140,16 @@ def status(bundle: Location) -> tuple[Section | None, bool]:
         raise seal
     section = study.status(folder, seal) if isinstance(seal, Seal) else None
     return section, folder.exists(INVENTORY)
+
+
+def seal_of(bundle: Path) -> Path:
+    """The seal to resume a run with.
+
+    The original is better than the bundle's copy, as it has any later signature or amendment.
+    """
+    copy = bundle / PREREG
+    places = [*nearby_seals(), *nearby_seals(bundle.parent)]
+    return next((p for p in places if filecmp.cmp(p / SEAL, copy / SEAL, shallow=False)), copy)
 
 
 def _each_table(tables: object) -> Iterable[object]:

@@ -16,7 +16,9 @@ from jspace.lab.plan.profile import PROFILES, profile_text
 from jspace.prereg.attestations import SIGNATURE, TIMESTAMP, store_attestation
 from jspace.prereg.draws import MAX_NONCE
 from jspace.prereg.seal import PLAN, SEAL, Seal, write_seal
-from jspace.storage.folder import Folder, writing
+from jspace.storage.folder import Folder
+from jspace.storage.names import unportable
+from jspace.storage.writing import write_whole
 from jspace.study import PowerQuestion
 
 
@@ -57,9 +59,7 @@ def init(profile: str, output: Path, pilot: Sequence[Path] = ()) -> list[Path]:
         if items is not None:
             files[table] = items
     for path, data in files.items():
-        with writing(path):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(data)
+        write_whole(path, data)
     return list(files)
 
 
@@ -121,6 +121,8 @@ def seal(
     typed = replace(typed_plan(plan), data=None if data is None else Path(data))
     lock_path = None if lock is None else Path(lock)
     resolved, files, notes = study_of_plan(typed).prepare(typed, lock_path)
+    if output is None and (problem := next(unportable([resolved.name]), None)):
+        raise InputError(f"name: the folder {problem}. Rename the study, or give a folder with -o.")
     target = Path(PREREG, resolved.name) if output is None else Path(output)
     _require_open(target)
     sealed, created = write_seal(target, typed, resolved, files)

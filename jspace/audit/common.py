@@ -11,6 +11,7 @@ from jspace.prereg.seal import PLAN, SEAL, Seal
 from jspace.prereg.source import SOURCE
 from jspace.storage.folder import GITATTRIBUTES, Folder
 from jspace.storage.hashes import mismatches
+from jspace.storage.names import is_litter, unlisted
 from jspace.storage.values import differences
 
 SEAL_PATH = f"{PREREG}/{SEAL}"
@@ -37,6 +38,9 @@ def integrity(
     except BadFileError as fault:
         return Check.of("integrity", from_faults(fault), notes), None
 
+    # Whatever is listed is checked, under any name. Only older releases sealed such names.
+    checked = tuple(f"{entry.path}/" for entry in inventory.files if is_litter(entry.path))
+    notes = [n for n in notes if not any(path.startswith(f"{n.path}/") for path in checked)]
     findings = []
     for mismatch in mismatches(folder, inventory.files):
         # `cp results/*` leaves the first behind, and it holds no evidence.
@@ -46,7 +50,7 @@ def integrity(
         else:
             findings += from_faults(mismatch)
     listed = {INVENTORY, *(entry.path for entry in inventory.files)}
-    for path in sorted(present.files - listed):
+    for path in unlisted(present.files, listed):
         findings += at(path, ["is not in the inventory"])
     return Check.of("integrity", findings, notes), inventory
 

@@ -16,6 +16,7 @@ from jspace.errors import BadFileError
 from jspace.prereg.plan import Plan
 from jspace.prereg.seal import Seal
 from jspace.storage.documents import Record
+from jspace.storage.names import unlisted
 
 P = TypeVar("P", bound=Plan)
 
@@ -79,8 +80,8 @@ def examine_seal(seal: Seal, checklist: SealChecklist[P], trust: Trust) -> SealA
         findings += from_faults(fault)
         shown = {}
 
-    unlisted = sorted(contents(seal.folder).files - set(seal.paths))
-    notes = [Finding(path=path, message="is not part of the seal") for path in unlisted]
+    others = unlisted(contents(seal.folder).files, seal.paths)
+    notes = [Finding(path=path, message="is not part of the seal") for path in others]
     checks = (Check.of("seal", _within_seal(findings), notes), _registration(seal, trust))
     progress = {amendment.number: _NO_PROGRESS for amendment in seal.amendments}
     audit = SealAudit(

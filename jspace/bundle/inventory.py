@@ -1,6 +1,5 @@
 """The inventory, whose presence marks a bundle as finished, and what really lies beside it."""
 
-import fnmatch
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -8,10 +7,9 @@ from typing import Literal
 
 from jspace.storage.documents import Digest, Document, FileEntry
 from jspace.storage.folder import WORK, Folder
+from jspace.storage.names import is_litter
 
 INVENTORY = "inventory.json"
-# What file managers, archivers and git leave in a folder that they have seen.
-_LITTER = (".DS_Store", "Thumbs.db", "desktop.ini", "._*", "__MACOSX", ".directory", ".git")
 
 
 class Inventory(Document):
@@ -38,10 +36,6 @@ def read_inventory(folder: Folder) -> Inventory:
 def write_inventory(folder: Folder, seal: str, entries: Iterable[FileEntry]) -> None:
     files = tuple(sorted(entries, key=lambda entry: entry.path))
     folder.write_document(INVENTORY, Inventory(seal=seal, files=files))
-
-
-def is_litter(name: str) -> bool:
-    return any(fnmatch.fnmatchcase(name, pattern) for pattern in _LITTER)
 
 
 def contents(folder: Folder) -> Contents:

@@ -2,14 +2,29 @@
 
 import atexit
 import gc
-from typing import Annotated
+import sys
+from collections.abc import Sequence
+from typing import Annotated, Any
 
 import typer
 
 from jspace.cli import auditing, exporting, prereg, running
+from jspace.cli.arguments import with_paths_expanded
+from jspace.cli.outlets import guarded_output
 from jspace.version import __version__
 
-app = typer.Typer(
+
+class _Program(typer.Typer):
+    """The commands, with what a process needs around them."""
+
+    def __call__(self, args: Sequence[str] | None = None, *more: Any, **settings: Any) -> Any:
+        if args is None and sys.platform == "win32":
+            args = list(with_paths_expanded(sys.argv[1:]))
+        with guarded_output():
+            return super().__call__(args, *more, **settings)
+
+
+app = _Program(
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,

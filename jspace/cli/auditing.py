@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from jspace.cli.terminal import DataFolder, exit_codes, say
+from jspace.cli.terminal import DataFolder, exit_codes, say, warn_of_suffix
 from jspace.errors import InputError
 
 if TYPE_CHECKING:
@@ -59,6 +59,8 @@ def verify(
             _verify_seal(bundle, options, as_json, details)
             return
         examination = examine(bundle, options)
+        if report is not None:
+            warn_of_suffix(report, "an HTML page", ".html", ".htm")
         if as_json:
             say(json.dumps(examination.audit.model_dump(), indent=2).splitlines())
         else:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from jspace.cli.terminal import DataFolder, PlanFile, command_line, exit_codes, say
+from jspace.cli.terminal import DataFolder, PlanFile, command_line, exit_codes, say, warn_of_suffix
 from jspace.errors import InputError
 from jspace.lab.plan.profile import PROFILES
 
@@ -42,6 +42,7 @@ def init(
 
         files = _several("--from", pilot, more)
         say(f"Wrote {path}." for path in sealing.init(profile, output, files))
+        warn_of_suffix(output, "TOML", ".toml")
         confirms = parse_toml(output.read_bytes()).get("phase") == "confirmation"
         lock = ["--lock", "DISCOVERY/workspace_lock.json"] if confirms else []
         step = ["check", output, *files[:20]] if files else ["seal", output, *lock]

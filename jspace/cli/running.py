@@ -111,7 +111,7 @@ def status(
         elif section is None:
             say(["Not finished. Run `jspace record` again."])
         else:
-            resume = command_line("execute", "SEAL", "-o", bundle)
+            resume = command_line("execute", running.seal_of(bundle), "-o", bundle)
             say([f"Not finished. If it is not running, resume with: {resume}"])
 
 

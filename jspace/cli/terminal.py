@@ -33,10 +33,14 @@ Lost = Annotated[
 
 def say(lines: Iterable[str]) -> None:
     for line in lines:
-        try:
-            print(printable(line), flush=True)
-        except BrokenPipeError:  # as after `| head`, which must not change the exit code
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        print(printable(line), flush=True)
+
+
+def warn_of_suffix(path: Path, content: str, *suffixes: str) -> None:
+    """Warn if a file's name promises another format than the one that it gets."""
+    if path.suffix.lower() not in suffixes:
+        warning = f"Warning: {path} is written as {content}, whatever its name. End it in "
+        print(printable(f"{warning}{suffixes[0]}, so that it opens as such."), file=sys.stderr)
 
 
 def command_line(*words: object) -> str:

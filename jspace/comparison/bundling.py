@@ -35,4 +35,5 @@ def require_unfinished(root: Path) -> None:
 
 def original_path(number: int, name: str) -> str:
     """Where a result file is kept. It is numbered, as many runs often use one file name."""
-    return f"{ORIGINALS}/{number}_{re.sub(r'[^A-Za-z0-9._-]', '_', name)[-100:]}"
+    plain = re.sub(r"[^A-Za-z0-9._-]|\.$", "_", name)[-100:]  # so that it is a portable name
+    return f"{ORIGINALS}/{number}_{plain}"

@@ -1,20 +1,22 @@
 """A comparison's own code: the plan's `files`, as they are sealed and as they are now."""
 
 import contextlib
-from collections.abc import Sequence
-from pathlib import Path
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from jspace.audit.result import Section
 from jspace.comparison.files import read_file, walk
 from jspace.comparison.layout import posix
-from jspace.errors import InputError
+from jspace.errors import InputError, itemized
 from jspace.prereg.plan import Plan, TypedPlan, parse_toml
 from jspace.prereg.seal import FILES, PLAN, Seal
 from jspace.report.words import listed
-from jspace.storage.folder import is_confined
+from jspace.storage.names import easily_lost, find, unlisted, unportable
 
 MAX_FILES, MAX_FILE_BYTES = 10_000, 256 << 20
+_SHOWN = 50  # names in one message
 
 
 def listed_files(names: Sequence[str], base: Path) -> dict[str, bytes]:
@@ -22,26 +24,59 @@ def listed_files(names: Sequence[str], base: Path) -> dict[str, bytes]:
     files: dict[str, bytes] = {}
     room = MAX_FILE_BYTES
     for name in names:
-        relative = posix(name)
-        if not name.strip() or (relative.parts and not is_confined(relative.as_posix())):
-            raise InputError(f"files: {name!r} must be a relative path within the plan's folder.")
-        top, found = base / relative, False
-        for path in walk(top) if top.is_dir() else [top]:
-            found = True
-            key = f"{FILES}/{path.relative_to(base).as_posix()}"
-            if not is_confined(key):
-                raise InputError(f"files: {str(path)!r} has a name that not every system allows.")
+        for key, path in _files_under(name, base):
             if key not in files:
+                room -= path.stat().st_size
+                if room < 0 or len(files) == MAX_FILES:
+                    raise InputError(
+                        f"files: a seal takes at most {MAX_FILES:,} files and "
+                        f"{MAX_FILE_BYTES >> 20} MiB, and {name!r} goes past that. "
+                        "For large data, list a file of its hashes."
+                    )
                 files[key] = read_file(path)
-                room -= len(files[key])
-            if room < 0 or len(files) > MAX_FILES:
-                raise InputError(
-                    f"files: a seal takes at most {MAX_FILES:,} files and {MAX_FILE_BYTES >> 20} "
-                    f"MiB, and {name!r} goes past that. For large data, list a file of its hashes."
-                )
-        if not found:
-            raise InputError(f"files: the folder {top} holds no file to seal.")
-    return files
+    if problems := list(dict.fromkeys(unportable(files))):
+        raise InputError(itemized("files: rename these, or leave them out:", problems[:_SHOWN]))
+    return {f"{FILES}/{key}": data for key, data in files.items()}
+
+
+def _files_under(name: str, base: Path) -> Iterator[tuple[str, Path]]:
+    """The files that one entry of `files` stands for, each with its path from `base`."""
+    relative = posix(name)
+    if not name.strip() or PureWindowsPath(name).root or ".." in relative.parts:
+        raise InputError(f"files: {name!r} must be a relative path within the plan's folder.")
+    if problem := next(unportable([str(relative)] if relative.parts else []), None):
+        raise InputError(f"files: {problem}.")
+    top, found = find(base, str(relative)), False
+    for path in walk(top) if top.is_dir() else [top]:
+        if not os.path.isfile(path):  # noqa: PTH113 (never raises)
+            problem = "is not a regular file" if os.path.lexists(path) else "does not exist"
+            raise InputError(f"files: {path} {problem}.")
+        # A seal is published, and its author may not know what a link would bring into it.
+        if not path.resolve().is_relative_to(base.resolve()):
+            raise InputError(
+                f"files: {path} is reached through a link that leaves the plan's folder. "
+                f"If {path.resolve()} is to be published, put a copy in the link's place."
+            )
+        found = True
+        yield str(relative / path.relative_to(top).as_posix()), path
+    if not found:
+        raise InputError(f"files: the folder {top} holds no file to seal.")
+
+
+def file_notes(files: Mapping[str, bytes]) -> Iterator[str]:
+    """What sealing tells the author about the files that it took, among these of a seal."""
+    taken = {p.removeprefix(f"{FILES}/"): data for p, data in files.items() if _is_code(p)}
+    names = f" ({listed(sorted(taken), shown=_SHOWN)})" if taken else ""
+    yield f"Files: {len(taken):,}{names}"
+    if fragile := [name for name, data in sorted(taken.items()) if easily_lost(name, len(data))]:
+        yield (
+            f"Warning: some uploads leave out empty and hidden files, and an audit would miss "
+            f"{listed(fragile)}. Publish the seal and the results as a zip archive, or with git."
+        )
+
+
+def _is_code(path: str) -> bool:
+    return path.startswith(f"{FILES}/")
 
 
 def listed_paths(names: Sequence[str], seal: Seal) -> list[str]:
@@ -57,7 +92,7 @@ def listed_paths(names: Sequence[str], seal: Seal) -> list[str]:
 def sealed_code(seal: Seal, model: type[Plan], amendments: int) -> dict[str, bytes]:
     """The files that may run after so many amendments, by their paths from the plan's folder."""
     files = seal.amendable(model, amendments).items()
-    return {p.removeprefix(f"{FILES}/"): data for p, data in files if p.startswith(f"{FILES}/")}
+    return {p.removeprefix(f"{FILES}/"): data for p, data in files if _is_code(p)}
 
 
 def plan_files(seal: Seal, model: type[Plan], named: Path | None) -> list[TypedPlan]:
@@ -109,15 +144,15 @@ def changed_code(
     plans = plan_files(seal, model, named)
     if not plans:
         return None if code else ()
-    added = sorted(_present_files(plans[0], results) - set(code))
-    changed = [name for name, data in code.items() if not _holds(plans[0].folder / name, data)]
+    folder, added = plans[0].folder, unlisted(_present_files(plans[0], results), code)
+    changed = [name for name, data in code.items() if not _holds(find(folder, name), data)]
     return (*changed, *added[:MAX_FILES])
 
 
 def _present_files(plan: TypedPlan, results: Sequence[object]) -> set[str]:
     """What the listed folders now hold. Results may well lie there, and are no part of the code."""
     given = {each.resolve() for each in results if isinstance(each, Path)}
-    tops = (plan.folder / posix(name) for name in plan.values.get("files", ()))
+    tops = (find(plan.folder, str(posix(name))) for name in plan.values.get("files", ()))
     present = set()
     for top in filter(Path.is_dir, tops):
         for path in walk(top):

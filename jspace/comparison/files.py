@@ -4,11 +4,12 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from jspace.bundle.inventory import INVENTORY, is_litter
+from jspace.bundle.inventory import INVENTORY
 from jspace.bundle.results import RESOLVED
 from jspace.errors import InputError
 from jspace.prereg.seal import SEAL
 from jspace.storage.folder import MAX_BYTES
+from jspace.storage.names import is_litter
 
 OUTPUTS_MARK = ".jspace-outputs"  # lies in the folder of what a study's commands left behind
 _OURS = (SEAL, INVENTORY, RESOLVED, OUTPUTS_MARK)
@@ -31,7 +32,7 @@ def walk(top: Path) -> Iterator[Path]:
     """A folder's files, less hidden ones, caches, and any seals, results or outputs in it."""
 
     def wanted(path: Path) -> bool:
-        skipped = path.name.startswith(".") or path.name == "__pycache__" or is_litter(path.name)
+        skipped = path.name.startswith(".") or is_litter(path.name)
         return not (skipped or (path.is_dir() and any((path / name).exists() for name in _OURS)))
 
     def unreadable(error: OSError) -> None:
@@ -39,4 +40,7 @@ def walk(top: Path) -> Iterator[Path]:
 
     for parent, folders, names in os.walk(top, onerror=unreadable, followlinks=True):
         folders[:] = sorted(name for name in folders if wanted(Path(parent, name)))
+        for link in filter(Path.is_symlink, (Path(parent, name) for name in folders)):
+            if link.resolve() in map(Path.resolve, link.parents):
+                raise InputError(f"{link} links to a folder that it lies in. Remove the link.")
         yield from filter(wanted, (Path(parent, name) for name in sorted(names)))

@@ -74,6 +74,11 @@ def draft_record(unit: Unit) -> str:
     return f"{work(unit)}/unit.json"
 
 
+def mutex(unit: Unit) -> str:
+    """The name of the lock that whoever works on the unit holds."""
+    return f"seed_{unit.seed}_{unit.arm}"
+
+
 def work(unit: Unit) -> str:
     """The unit's resume state."""
-    return f"{WORK}/seed_{unit.seed}_{unit.arm}"
+    return f"{WORK}/{mutex(unit)}"

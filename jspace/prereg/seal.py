@@ -26,9 +26,10 @@ from jspace.storage.documents import (
     readable_json,
     validate,
 )
-from jspace.storage.folder import GITATTRIBUTES, NO_CONVERSION, Folder, create_file, create_folder
+from jspace.storage.folder import GITATTRIBUTES, NO_CONVERSION, Folder
 from jspace.storage.hashes import mismatches
 from jspace.storage.values import differences
+from jspace.storage.writing import create_folder
 from jspace.version import __version__
 
 SEAL, PLAN = "seal.json", "plan.toml"
@@ -100,7 +101,7 @@ class Seal:
                 f"The plan of {self.folder.root} has no draw_seeds, so nothing is drawn."
             )
         draw = self._draw(nonce, len(self.amendments))
-        if create_file(self.folder.locate(DRAW), readable_json(draw)):
+        if self.folder.create(DRAW, readable_json(draw)):
             return draw
         if (made := self.draw()) is None or made.nonce != nonce:
             raise InputError(

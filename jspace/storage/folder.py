@@ -1,16 +1,12 @@
 """A folder whose reads stay inside it and whose writes are atomic."""
 
 import contextlib
-import errno
 import hashlib
 import io
 import os
 import reprlib
-import shutil
 import stat
-import time
-import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -27,7 +23,9 @@ from jspace.storage.documents import (
     sha256,
     validate,
 )
+from jspace.storage.names import find, is_confined
 from jspace.storage.tables import Table
+from jspace.storage.writing import lock, write_whole, writing
 
 # Resume state, mutexes and temporary files live here. It is never listed or audited.
 WORK = ".work"
@@ -36,8 +34,6 @@ GITATTRIBUTES, NO_CONVERSION = ".gitattributes", b"* -text\n"
 # The largest files that are opened: JSON, tensors, and any other.
 MAX_JSON_BYTES, MAX_TENSOR_BYTES, MAX_BYTES = 64 << 20, 16 << 30, 1 << 30
 FOREVER = -1  # as a time to wait for a mutex
-# On Windows a virus scanner or an indexer can hold a file for a moment.
-_RETRY_SECONDS = (0.05, 0.2, 0.5, 1.0)
 
 T = TypeVar("T")
 D = TypeVar("D", bound=Document)
@@ -54,7 +50,7 @@ class Folder:
         return Folder(self.root, f"{self.prefix}{name}/")
 
     def locate(self, path: str) -> Path:
-        return self.root / f"{self.prefix}{path}"
+        return find(self.root, f"{self.prefix}{path}")
 
     def exists(self, path: str) -> bool:
         return os.path.lexists(self.locate(path))
@@ -103,20 +99,20 @@ class Folder:
 
     def write(self, path: str, data: bytes) -> None:
         """Put the whole of `data` at `path`, or leave what was there."""
-        target = self.locate(path)
         # One writer holds each path, so a retry reuses what a killed attempt left behind.
         temporary = self.root / WORK / f"{sha256(f'{self.prefix}{path}'.encode())[:16]}.tmp"
-        with writing(target):
-            temporary.parent.mkdir(parents=True, exist_ok=True)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            try:
-                with temporary.open("wb") as file:
-                    file.write(data)
-                    file.flush()
-                    os.fsync(file.fileno())
-                replace(temporary, target)
-            finally:
-                temporary.unlink(missing_ok=True)
+        write_whole(self.locate(path), data, temporary)
+
+    def create(self, path: str, data: bytes) -> bool:
+        """Write a file unless it is there, even if another process is trying too."""
+        if self.exists(path):
+            return False
+        with self.mutex("create", path, FOREVER):
+            if is_new := not self.exists(path):
+                self.write(path, data)
+        with contextlib.suppress(OSError):  # from now on nobody writes it, lock or no lock
+            (self.root / WORK / "create.lock").unlink()
+        return is_new
 
     def tidy(self) -> None:
         """Remove the place for temporary files, if nothing else uses it."""
@@ -133,12 +129,11 @@ class Folder:
     def mutex(self, name: str, what: str, wait: float = 0) -> Iterator[None]:
         """Hold a lock that the operating system releases if this process dies."""
         path = self.root / WORK / f"{name}.lock"
-        # A marker file, filelock's fallback, would outlive a killed holder.
-        lock = filelock.FileLock(path, timeout=wait, fallback_to_soft=False)
+        held = lock(path, wait)
         with writing(path):
             path.parent.mkdir(parents=True, exist_ok=True)
             try:
-                lock.acquire()
+                held.acquire()
             except filelock.Timeout:
                 raise InputError(
                     f"{what} is busy: another process is running it. "
@@ -147,7 +142,7 @@ class Folder:
         try:
             yield
         finally:
-            lock.release()
+            held.release()
 
     def is_held(self, name: str) -> bool:
         """Whether some process holds the mutex of this name right now."""
@@ -156,7 +151,7 @@ class Folder:
         try:
             with self.mutex(name, name):
                 return False
-        except InputError:
+        except (InputError, RunError):  # one who may only read the folder cannot rule it out
             return True
 
     def _build(self, path: str, model: type[D], value: dict[str, Any]) -> D:
@@ -176,7 +171,7 @@ class Folder:
         try:
             location = self.root
             for part in full.split("/"):
-                location /= part
+                location = find(location, part)
                 if stat.S_ISLNK(mode := location.lstat().st_mode):
                     raise self.fault(path, "is reached through a symbolic link")
             if not stat.S_ISREG(mode):
@@ -189,66 +184,3 @@ class Folder:
             raise MissingFileError(self.root, full, "is missing") from None
         except OSError as error:
             raise self.fault(path, f"cannot be read: {error.strerror}") from None
-
-
-def create_folder(target: Path, files: Mapping[str, bytes]) -> None:
-    """Make a folder of these files, all at once or not at all. An empty one may be there."""
-    draft = Folder(target.absolute().parent / f".draft-{uuid.uuid4().hex}")
-    try:
-        for path, data in files.items():
-            draft.write(path, data)
-        draft.tidy()
-        with writing(target):
-            if target.exists():
-                target.rmdir()
-            replace(draft.root, target)
-    finally:
-        shutil.rmtree(draft.root, ignore_errors=True)
-
-
-def create_file(target: Path, data: bytes) -> bool:
-    """Write a small file unless it is there, even if another process is trying too."""
-    with writing(target):
-        try:
-            file = target.open("xb", buffering=0)
-        except FileExistsError:
-            return False
-        try:
-            with file:
-                file.write(data)
-        except OSError:
-            target.unlink()
-            raise
-    return True
-
-
-def is_confined(path: str) -> bool:
-    """Whether `path` stays inside a folder on every platform."""
-    return (
-        path.isprintable()
-        and not set(path) & set("\\:")
-        and not set(path.split("/")) & {"", ".", ".."}
-    )
-
-
-def replace(source: Path, target: Path) -> None:
-    for pause in _RETRY_SECONDS:
-        with contextlib.suppress(PermissionError):
-            source.replace(target)
-            return
-        time.sleep(pause)
-    source.replace(target)
-
-
-@contextlib.contextmanager
-def writing(target: Path) -> Iterator[None]:
-    """Turn a failure to write into an error that names the file and the remedy."""
-    try:
-        yield
-    except OSError as error:
-        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
-        remedy = "Free some disk space" if full else "Mend that"
-        raise RunError(
-            f"Cannot write {target}: {error.strerror}. "
-            f"{remedy} and run the same command again; what was already saved is kept."
-        ) from None

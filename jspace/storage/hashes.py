@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from jspace.errors import BadFileError
+from jspace.errors import BadFileError, MissingFileError
 from jspace.storage.documents import FileEntry, sha256
 from jspace.storage.folder import Folder
+from jspace.storage.names import easily_lost
 
 # Only text files this small are read again to see whether line ends explain a mismatch.
 _MAX_TEXT_BYTES = 64 << 20
@@ -19,9 +20,18 @@ def mismatches(folder: Folder, entries: Sequence[FileEntry]) -> list[BadFileErro
         try:
             if (found := folder.entry(entry.path)) != entry:
                 faults.append(folder.fault(entry.path, _difference(folder, entry, found)))
+        except MissingFileError as fault:
+            faults.append(MissingFileError(fault.root, fault.path, _absence(entry)))
         except BadFileError as fault:
             faults.append(fault)
     return faults
+
+
+def _absence(entry: FileEntry) -> str:
+    if (kind := easily_lost(entry.path, entry.size)) is None:
+        return "is missing"
+    remedy = "make an empty file of that name" if kind == "empty" else "ask for a zip of the folder"
+    return f"is missing; some uploads and archivers leave out {kind} files, so {remedy}"
 
 
 def _difference(folder: Folder, expected: FileEntry, found: FileEntry) -> str:

@@ -30,7 +30,7 @@ def axes(seed):
 
 
 class Planted:
-    device = torch.device("cpu")
+    device, batch = torch.device("cpu"), 512
 
     def __init__(self, seed, oracle, radius=1.0, spread=3.0):
         self.seed, self.oracle, self.radius, self.spread = seed, oracle, radius, spread

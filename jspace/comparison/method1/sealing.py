@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from jspace.comparison.code import listed_files, listed_paths
+from jspace.comparison.code import file_notes, listed_files, listed_paths
 from jspace.comparison.files import read_file
 from jspace.comparison.layout import posix, typed_items_path
 from jspace.comparison.method1.plan import ComparisonPlan
@@ -11,7 +11,7 @@ from jspace.comparison.method1.report import statement
 from jspace.comparison.method1.values import parse_items
 from jspace.errors import InputError, MalformedError
 from jspace.prereg.plan import TypedPlan, over_limit, unusable
-from jspace.prereg.seal import FILES, Enclosures, Seal
+from jspace.prereg.seal import Enclosures, Seal
 from jspace.stats.method1.bootstrap import bootstrap_work
 from jspace.storage.parquet import MAX_ROWS
 
@@ -46,7 +46,7 @@ def design_notes(plan: ComparisonPlan, files: Enclosures) -> list[str]:
     return [
         f"Runs: {seeds * conditions} ({seeds} seeds x {conditions} conditions)",
         f"Items: {listed}",
-        f"Files: {sum(path.startswith(f'{FILES}/') for path in files.given)}",
+        *file_notes(files.given),
         f"Columns to record: {', '.join([*plan.keys, *plan.metrics])}",
         *(f"{contrast.name}: {statement(contrast)}" for contrast in plan.contrasts),
         plan.design.describe_smallest_p(),

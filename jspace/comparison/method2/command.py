@@ -12,7 +12,7 @@ from pydantic import Field, model_validator
 from jspace.comparison.layout import posix
 from jspace.prereg.plan import Distinct
 from jspace.storage.documents import Record
-from jspace.storage.folder import is_confined
+from jspace.storage.names import is_confined
 
 FIELDS = ("python", "seed", "condition", "output", "data")
 # Any other braces are the command's own, as in a line of code.

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
 
-from jspace.comparison.code import listed_files, listed_paths
+from jspace.comparison.code import file_notes, listed_files, listed_paths
 from jspace.comparison.files import read_file
 from jspace.comparison.layout import DATA, posix, typed_items_path
 from jspace.comparison.method2.data import hash_data
@@ -104,7 +104,7 @@ def _notes(registration: Registration, files: Mapping[str, bytes]) -> Iterator[s
     runs, items = registration.shape
     yield f"Runs: {runs:,} in {len(plan.conditions)} condition(s), {_design(plan)}"
     yield f"Items: {items:,}" if plan.items is not None else "Items: none, so each run has one row"
-    yield f"Files: {sum(path.startswith(f'{FILES}/') for path in files):,}"
+    yield from file_notes(files)
     if plan.source.format == "table" and not plan.source.wide:
         yield f"Columns to record: {', '.join(_columns_to_record(plan))}"
     for contrast in plan.contrasts:

@@ -83,7 +83,7 @@ def _assay(
     }
     mean = torch.as_tensor(bases.mean, device=network.device)
     tables = []
-    for rows in prompts.groups():
+    for rows in prompts.groups(network.batch):
         readings = Reading.of(network, prompts, rows), Reading.of(network, counterparts, rows)
         ids = {name: pairs[name].to_numpy()[rows] for name in ("pair_id", "cluster_id")}
         for assay, basis, reading, moves in _conditions(*readings, site, mean, projectors):

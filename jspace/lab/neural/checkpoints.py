@@ -1,5 +1,6 @@
 """Research checkpoints, which never change, and the rolling state that a run resumes from."""
 
+import contextlib
 from collections.abc import Iterator, Mapping
 
 import safetensors.torch
@@ -46,7 +47,8 @@ def save_resume_state(work: Folder, step: int, tensors: Mapping[str, Tensor]) ->
     work.write(name, data)
     previous = [other for other in _saved(work) if other[:9] < name[:9]][:1]
     for other in set(_saved(work)) - {name, *previous}:
-        work.locate(other).unlink()
+        with contextlib.suppress(PermissionError):  # open elsewhere on Windows; the next save tries
+            work.locate(other).unlink()
 
 
 def resume_states(work: Folder) -> Iterator[tuple[int, dict[str, Tensor] | None]]:

@@ -5,11 +5,15 @@ from collections.abc import Iterator
 
 import torch
 
-from jspace.errors import InputError
+from jspace.errors import InputError, RunError
 from jspace.lab.records import Environment
 from jspace.lab.terms import Speedup
 
 Device = torch.device
+
+
+class OutOfMemoryError(RunError):
+    """A device had too little memory for the work."""
 
 
 def available_devices(request: str) -> list[str]:
@@ -33,13 +37,19 @@ def training_dtype(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native else torch.float16
 
 
+def device_name(device: torch.device | str) -> str:
+    """`cpu`, or a GPU's make and model."""
+    kind = torch.device(device).type
+    return torch.cuda.get_device_name(device) if kind == "cuda" else kind
+
+
 def environment(
     device: torch.device, source: str, speedups: tuple[Speedup, ...], step: int
 ) -> Environment:
     return Environment(
         from_step=step,
         source=source,
-        device=torch.cuda.get_device_name(device) if device.type == "cuda" else device.type,
+        device=device_name(device),
         precision=str(training_dtype(device)).removeprefix("torch."),
         threads=thread_count(),
         speedups=speedups,
@@ -55,10 +65,14 @@ def require_speedups(device: str, speedups: tuple[Speedup, ...]) -> None:
             torch.compile(lambda x: x + 1)(torch.zeros(2, device=device))
         except RuntimeError as error:
             cause = str(error).strip().splitlines()[0]
-            raise InputError(f"--compile needs a working compiler: {cause}. Drop it.") from None
+            needs = "a C++ compiler" if device == "cpu" else "Triton, which Windows' PyTorch lacks"
+            raise InputError(
+                f"--compile on {device} needs {needs}. Drop the flag, which is only for speed. "
+                f"PyTorch says: {cause}"
+            ) from None
 
 
-def is_out_of_memory(error: Exception) -> bool:
+def _is_out_of_memory(error: Exception) -> bool:
     """CUDA's context and cuBLAS have no exception of their own for it."""
     said = any(
         words in str(error) for words in ("out of memory", "ALLOC_FAILED", "allocate memory")
@@ -80,6 +94,13 @@ def using(name: str, threads: int) -> Iterator[torch.device]:
     try:
         with torch.cuda.device(device) if device.type == "cuda" else contextlib.nullcontext():
             yield device
+    except Exception as error:
+        if not _is_out_of_memory(error):
+            raise
+        raise OutOfMemoryError(
+            f"{name} ran out of memory. Close other programs, or use fewer workers or a larger "
+            "device."
+        ) from None
     finally:
         torch.set_num_threads(before[0])
         matmul.fp32_precision = before[1]

@@ -37,7 +37,7 @@ def answer(network: Network, problems: Problems) -> pd.DataFrame:
     prefixes, limits = Prefixes.of(problems), output_limit(problems.width)
     parts = [
         generate(Reading.of(network, prefixes, rows), limits[rows]).set_index(rows)
-        for rows in prefixes.groups()
+        for rows in prefixes.groups(network.batch)
     ]
     return pd.concat(parts).loc[np.arange(len(problems))]
 
@@ -64,7 +64,7 @@ def follow(
 def follow_answers(network: Network, problems: Problems, stored: pd.DataFrame) -> Floats:
     prefixes, limits = Prefixes.of(problems), output_limit(problems.width)
     worst = np.empty(len(problems))
-    for rows in prefixes.groups():
+    for rows in prefixes.groups(network.batch):
         worst[rows] = follow(Reading.of(network, prefixes, rows), limits[rows], stored.iloc[rows])
     return worst
 

@@ -78,7 +78,7 @@ def fit_spectrum(
 ) -> Spectrum:
     stream = Stream("geometry", seed, *pair)
     reach, sight, energies, states = [], [], [], []
-    for rows in prefixes.groups():
+    for rows in prefixes.groups(network.batch):
         reading = Reading.of(network, prefixes, rows)
         changes = _numpy(_source_changes(reading, rows, pair, rules, stream.fork("fit")))
         gradients = _numpy(_summary_gradients(reading, pair.source, rules.projection_seed))
@@ -123,7 +123,7 @@ def score_bases(
     stream = Stream("geometry", seed, *pair, "select")
     items = np.arange(len(prefixes)) if items is None else items
     tables = []
-    for rows in prefixes.groups():
+    for rows in prefixes.groups(network.batch):
         reading, donor = Reading.of(network, prefixes, rows), Reading.of(network, donors, rows)
         logits = _fidelity_logits(reading, donor, pair)
         tokens = {name: values.argmax(-1).tolist() for name, values in logits.items()}
@@ -148,7 +148,7 @@ def follow_fidelity(
 ) -> Floats:
     """The largest shortfall among the three stored tokens of each prefix."""
     worst = np.zeros(len(prefixes))
-    for rows in prefixes.groups():
+    for rows in prefixes.groups(network.batch):
         readings = Reading.of(network, prefixes, rows), Reading.of(network, donors, rows)
         for name, logits in _fidelity_logits(*readings, pair).items():
             tokens = torch.as_tensor(stored[name].to_numpy()[rows], device=network.device)

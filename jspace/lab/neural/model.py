@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from jspace.lab.arithmetic.tokens import MAX_LENGTH
-from jspace.lab.neural.network import Edit, Pass, Past, apply_edits
+from jspace.lab.neural.network import Edit, Pass, Past, apply_edits, batch_size
 from jspace.lab.plan.sections import ModelShape
 from jspace.lab.terms import VOCABULARY
 from jspace.stats.stream import Stream
@@ -55,7 +55,7 @@ class Decoder(nn.Module):
     def __init__(self, shape: ModelShape) -> None:
         super().__init__()
         self.embedding = nn.Embedding(VOCABULARY, shape.width)
-        self.heads = shape.heads
+        self.heads, self.batch = shape.heads, batch_size(shape.layers, shape.width)
         self.layers = [Block(shape.width, shape.heads) for _ in range(shape.layers)]
         self.blocks = nn.ModuleList(self.layers)
         self.norm = nn.RMSNorm(shape.width, NORM_EPSILON)

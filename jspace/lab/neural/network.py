@@ -12,8 +12,15 @@ from jspace.lab.arithmetic.problems import Problems
 from jspace.lab.arithmetic.tokens import BOS, EOS, PAD, SEP, encode
 from jspace.stats.stream import Integers
 
-# Prompts in one pass. It is fixed, because rounding depends on the shape of a batch.
-BATCH = 512
+# The most prompts in one pass, and the most of prompts × layers × width. The second gives the
+# 12 × 512 models 128 prompts, which keeps every stage well within 4 GiB.
+_MAX_BATCH, _MAX_STATES = 512, 1 << 20
+
+
+def batch_size(layers: int, width: int) -> int:
+    """Prompts in one pass. Rounding depends on it, so it follows the model and not the device."""
+    fitting = max(_MAX_STATES // (layers * width), 1)
+    return min(1 << (fitting.bit_length() - 1), _MAX_BATCH)
 
 
 @dataclass(frozen=True)
@@ -40,6 +47,8 @@ class Pass:
 
 
 class Network(Protocol):
+    batch: int  # prompts in one pass
+
     @property
     def device(self) -> torch.device: ...
 
@@ -92,12 +101,12 @@ class Prefixes:
     def lengths(self) -> Integers:
         return np.asarray((self.tokens != PAD).sum(axis=1))
 
-    def groups(self) -> Iterator[Integers]:
+    def groups(self, size: int) -> Iterator[Integers]:
         """Row numbers in batches of equal length, so that no model ever reads padding."""
         lengths = self.lengths
         for length in np.unique(lengths):
             rows = np.flatnonzero(lengths == length)
-            yield from (rows[start : start + BATCH] for start in range(0, len(rows), BATCH))
+            yield from (rows[start : start + size] for start in range(0, len(rows), size))
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,8 @@ from jspace.lab.plan.model import LabPlan
 from jspace.lab.records import Environment, Report, UnitRecord
 from jspace.lab.terms import Speedup, Unit
 from jspace.storage.documents import FileEntry, sha256
-from jspace.storage.folder import WORK, Folder, replace, writing
+from jspace.storage.folder import WORK, Folder
+from jspace.storage.writing import replace, writing
 
 
 class Position(BaseModel):

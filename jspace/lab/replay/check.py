@@ -8,7 +8,7 @@ import pandas as pd
 
 from jspace.audit.findings import Finding, at, from_faults
 from jspace.audit.result import ReplayReport
-from jspace.errors import BadFileError, RunError
+from jspace.errors import BadFileError, InputError, RunError
 from jspace.lab import layout
 from jspace.lab.analysis.gates import GATED_PANELS, competence
 from jspace.lab.analysis.selection import assay_site
@@ -17,7 +17,13 @@ from jspace.lab.arithmetic.problems import Problems
 from jspace.lab.checks.controls import window_findings
 from jspace.lab.gathering import Gathered
 from jspace.lab.neural import checkpoints
-from jspace.lab.neural.devices import Device, available_devices, thread_count, using
+from jspace.lab.neural.devices import (
+    Device,
+    OutOfMemoryError,
+    available_devices,
+    thread_count,
+    using,
+)
 from jspace.lab.neural.geometry import fit_spectrum
 from jspace.lab.neural.network import Network, Prefixes
 from jspace.lab.replay.refit import basis_problems
@@ -38,6 +44,12 @@ class Replay:
     near_ties: int = field(default=0, init=False)
 
     def __call__(self, run: Gathered) -> tuple[list[Finding], ReplayReport]:
+        try:
+            return self._replay(run)
+        except OutOfMemoryError as error:  # whose exit code would read as a failed audit
+            raise InputError(f"The replay could not finish: {error}") from None
+
+    def _replay(self, run: Gathered) -> tuple[list[Finding], ReplayReport]:
         findings, skipped = [], []
         for seed, strata in run.derangements.items():
             windows = self._sample(layout.derangement(seed), strata)["window"].unique().tolist()

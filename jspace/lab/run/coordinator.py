@@ -1,7 +1,6 @@
 """Running a whole study. The files that units share are written here alone."""
 
 import platform
-from collections.abc import Callable
 from functools import partial
 from importlib import metadata
 from pathlib import Path
@@ -18,6 +17,7 @@ from jspace.lab.gathering import Gathered
 from jspace.lab.neural.devices import available_devices, require_speedups, thread_count
 from jspace.lab.plan.model import LabPlan
 from jspace.lab.records import ControlAudits, Event, Runtime, Summary
+from jspace.lab.run.forecast import forecast
 from jspace.lab.run.log import Listener, open_log
 from jspace.lab.run.migration import record_migrations, require_idle
 from jspace.lab.run.options import Options
@@ -26,7 +26,7 @@ from jspace.lab.run.updates import update_of
 from jspace.lab.terms import Unit
 from jspace.prereg.seal import Seal
 from jspace.runner.cluster import on_cluster, require_scheduler
-from jspace.runner.display import display
+from jspace.runner.display import Update, display
 from jspace.runner.tasks import Batch, raise_failures
 from jspace.runner.workers import in_processes, in_turn
 from jspace.storage.folder import FOREVER, Folder
@@ -38,7 +38,7 @@ _PACKAGES = ("torch", "numpy", "scipy", "pandas", "pyarrow", "safetensors")
 def execute_study(seal: Seal, root: Path, options: Options) -> Summary | None:
     """Run the units that `options` picks. Only a call for the whole study concludes it."""
     plan = seal.plan(LabPlan)
-    units, run = options.units(plan), _runner(options, root)
+    units, devices = options.units(plan), _devices(options)
     idle = partial(require_idle, Folder(root), plan)
     with (
         claim_folder(root, seal, plan, options.resume, options.whole_study, idle) as folder,
@@ -58,6 +58,8 @@ def execute_study(seal: Seal, root: Path, options: Options) -> Summary | None:
         log = open_log(folder, layout.PROGRESS, show) if options.whole_study else show
         pending = [unit for unit in units if not folder.exists(layout.record(unit))]
         log(Event(event="start", message=f"{len(pending)} of {len(plan.units)} units to run"))
+        for line in forecast(plan, len(pending), devices[: options.workers], thread_count()):
+            shows(Update(line))
         with setting_up(folder):
             if not folder.exists(layout.RUNTIME):
                 folder.write_document(layout.RUNTIME, _runtime())
@@ -67,41 +69,45 @@ def execute_study(seal: Seal, root: Path, options: Options) -> Summary | None:
         for seed in dict.fromkeys(unit.seed for unit in units):
             with folder.mutex(f"seed_{seed}", f"Seed {seed}", FOREVER):
                 _audit_derangement(folder, plan, seed, log)
-        run(pending, min(options.workers, len(units)), log)
+        workers = min(options.workers, len(units)) if devices else 0
+        _run(pending, options, root, in_turn(devices, workers), log)
         if not options.whole_study:
             return None
         log(Event(event="analysis"))
         return _conclude(folder, plan)
 
 
-def _runner(options: Options, root: Path) -> Callable[[list[Unit], int, Listener], None]:
-    """Made first, so that a missing device or scheduler is refused before anything is written."""
-    devices: list[str] = []  # a cluster's workers find their own
+def _devices(options: Options) -> list[str]:
+    """Asked first, so that a missing device or scheduler is refused before anything is written."""
     if options.scheduler:
         require_scheduler(options.scheduler)
+        return []  # a cluster's workers find their own
+    devices = available_devices(options.device)
+    require_speedups(devices[0], options.speedups)
+    return devices
+
+
+def _run(
+    units: list[Unit], options: Options, root: Path, devices: list[str], log: Listener
+) -> None:
+    """Run the units on the cluster, or else with one worker for each of `devices`."""
+
+    def ended(unit: Unit, failure: Exception | None) -> None:
+        # A unit that is busy has not failed. The reason goes to the user alone: it may hold
+        # paths, and the log is part of the bundle.
+        if failure is not None and (options.scheduler or not isinstance(failure, InputError)):
+            log(Event(event="failed", **unit._asdict()))
+
+    threads = max(thread_count() // max(len(devices), 1), 1)
+    place = root.resolve() if options.scheduler else root
+    jobs = [Job(place, unit, options.device, threads, options.speedups) for unit in units]
+    batch = Batch(jobs, log, ended)
+    if options.scheduler:
+        on_cluster(batch, options.scheduler, root)
     else:
-        devices = available_devices(options.device)
-        require_speedups(devices[0], options.speedups)
-
-    def run(units: list[Unit], workers: int, log: Listener) -> None:
-        def ended(unit: Unit, failure: Exception | None) -> None:
-            # A unit that is busy has not failed. The reason goes to the user alone: it may hold
-            # paths, and the log is part of the bundle.
-            if failure is not None and (options.scheduler or not isinstance(failure, InputError)):
-                log(Event(event="failed", **unit._asdict()))
-
-        threads = max(thread_count() // workers, 1)
-        place = root.resolve() if options.scheduler else root
-        jobs = [Job(place, unit, options.device, threads, options.speedups) for unit in units]
-        batch = Batch(jobs, log, ended)
-        if options.scheduler:
-            on_cluster(batch, options.scheduler, root)
-        else:
-            in_processes(batch, in_turn(devices, workers))
-        heading = f"{len(batch.failures)} unit(s) stopped; running the same command resumes them."
-        raise_failures(heading, batch.failures)
-
-    return run
+        in_processes(batch, devices)
+    heading = f"{len(batch.failures)} unit(s) stopped; running the same command resumes them."
+    raise_failures(heading, batch.failures)
 
 
 def _audit_derangement(folder: Folder, plan: LabPlan, seed: int, log: Listener) -> None:

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator
 from jspace.errors import MalformedError
 from jspace.lab.records import Event
 from jspace.storage.documents import parse_json, validate
-from jspace.storage.folder import Folder, writing
+from jspace.storage.folder import Folder
+from jspace.storage.writing import writing
 
 Listener = Callable[[Event], None]
 

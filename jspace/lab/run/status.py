@@ -14,27 +14,39 @@ _STAGES = ("behavior", "geometry", "assays")
 
 
 def status_section(folder: Folder, plan: LabPlan) -> Section:
-    rows = [[str(unit.seed), unit.arm, *_state(folder, plan, unit)] for unit in plan.units]
+    """A row for each unit, and a line for each that has stopped."""
     lines = []
     for path in filter(folder.exists, map(layout.control_audits, plan.seeds)):
         if (audits := folder.document(path, ControlAudits)).failed_windows:
             failure = describe_failure(audits, plan.derangement)
             lines.append(f"This seal cannot be run. In seed {audits.seed}, {failure}.")
     last = {(e.seed, e.arm): e.event for e in read_log(folder, layout.PROGRESS)}
-    unfinished = [unit for unit in plan.units if not folder.exists(layout.record(unit))]
-    lines += [f"An attempt at {unit} failed." for unit in unfinished if last.get(unit) == "failed"]
+    rows = []
+    for unit in plan.units:
+        state, step, report = _state(folder, plan, unit, last.get(unit) == "failed")
+        rows.append([str(unit.seed), unit.arm, state, f"{step}/{plan.training.steps}", report])
+        if state == "failed":
+            alone = f"--seed {unit.seed} --arm {unit.arm}"
+            lines.append(f"An attempt at {unit} failed. To run it alone, add: {alone}")
     columns = ["seed", "arm", "state", "step", "last report"]
     return Section(f"Units of {plan.name}", columns, rows, lines)
 
 
-def _state(folder: Folder, plan: LabPlan, unit: Unit) -> tuple[str, str, str]:
-    total = plan.training.steps
+def _state(folder: Folder, plan: LabPlan, unit: Unit, has_failed: bool) -> tuple[str, int, str]:
+    """`has_failed` is what the study's log says, which knows nothing of calls for single units."""
     if folder.exists(layout.record(unit)):
         record = folder.document(layout.record(unit), UnitRecord)
-        return record.outcome, f"{record.steps}/{total}", ""
+        return record.outcome, record.steps, ""
     events = list(read_log(folder, layout.progress(unit)))
-    if stages := [event.event for event in events if event.event in _STAGES]:
-        return stages[-1], f"{total}/{total}", ""
-    if steps := [event for event in events if event.event == "train"]:
-        return "training", f"{steps[-1].step}/{total}", pace(steps[-1])
-    return "training" if folder.exists(layout.progress(unit)) else "waiting", f"0/{total}", ""
+    stage, step, report = "training", 0, ""
+    for event in events:
+        if event.event in _STAGES:
+            stage, step, report = event.event, plan.training.steps, ""
+        elif event.event == "train":
+            step, report = event.step or 0, pace(event)
+    if folder.is_held(layout.mutex(unit)):
+        return stage, step, report
+    if has_failed or (events and events[-1].event == "failed"):
+        return "failed", step, report
+    # A killed job, as one that ran out of its time, says nothing. Only its lock is free again.
+    return "interrupted" if folder.exists(layout.progress(unit)) else "waiting", step, report

@@ -1,5 +1,6 @@
 """One unit of work: train, score, fit, assay. A stage whose table exists is not run again."""
 
+import contextlib
 import shutil
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -24,7 +25,6 @@ from jspace.lab.neural.devices import (
     Device,
     available_devices,
     environment,
-    is_out_of_memory,
     require_speedups,
     thread_count,
     using,
@@ -60,20 +60,13 @@ class Job:
     def run(self, device: str, listener: Listener, patient: bool = False) -> None:
         """Take the unit as far as it goes, from wherever it had got to."""
         folder = Folder(self.root)
-        try:
-            with unit_mutex(folder, self.unit, patient):
-                if not folder.exists(layout.record(self.unit)):
-                    seal = Seal.open(folder.within(PREREG))
-                    seal.require_running_source()
-                    with using(device, self.threads) as chosen:
-                        _Stages(folder, seal, self, chosen, listener).run()
-                shutil.rmtree(folder.locate(layout.work(self.unit)), ignore_errors=True)
-        except Exception as error:
-            if not is_out_of_memory(error):
-                raise
-            raise RunError(
-                f"{device} ran out of memory. Use fewer workers or a larger device."
-            ) from None
+        with unit_mutex(folder, self.unit, patient):
+            if not folder.exists(layout.record(self.unit)):
+                seal = Seal.open(folder.within(PREREG))
+                seal.require_running_source()
+                with using(device, self.threads) as chosen:
+                    _Stages(folder, seal, self, chosen, listener).run()
+            shutil.rmtree(folder.locate(layout.work(self.unit)), ignore_errors=True)
 
     def run_remotely(self) -> None:
         """As `run`, with the worker's own device and threads."""
@@ -88,7 +81,7 @@ class Job:
 
 def unit_mutex(folder: Folder, unit: Unit, patient: bool = False) -> AbstractContextManager[None]:
     """The mutex that whoever works on a unit holds."""
-    return unit_lock(folder, f"seed_{unit.seed}_{unit.arm}", unit, patient)
+    return unit_lock(folder, layout.mutex(unit), unit, patient)
 
 
 class _Stages:
@@ -101,9 +94,16 @@ class _Stages:
         self.log = open_log(folder, layout.progress(job.unit), listener)
 
     def run(self) -> None:
-        record = self._train()
-        if record.outcome == "completed":
-            self._study(checkpoints.load_network(self.folder, self.plan, record, self.device))
+        try:
+            record = self._train()
+            if record.outcome == "completed":
+                self._study(checkpoints.load_network(self.folder, self.plan, record, self.device))
+        except Exception:
+            # For `status`, since a job of an array has no coordinator to log its failure.
+            with contextlib.suppress(RunError):
+                note = open_log(self.folder, layout.progress(self.unit), lambda event: None)
+                note(Event(event="failed", **self.unit._asdict()))
+            raise
         self._report("finished", message=record.outcome)
         self.folder.write_document(layout.record(self.unit), record)
 

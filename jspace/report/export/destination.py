@@ -2,16 +2,17 @@
 
 import json
 import os
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from jspace.bundle.inventory import INVENTORY, is_litter
+from jspace.bundle.inventory import INVENTORY
 from jspace.bundle.results import PREREG, RESOLVED
 from jspace.errors import BadFileError, InputError
 from jspace.prereg.seal import PLAN, SEAL
 from jspace.storage.documents import sha256
-from jspace.storage.folder import Folder, create_folder, replace, writing
+from jspace.storage.folder import Folder
+from jspace.storage.names import is_litter
+from jspace.storage.writing import DRAFTS, create_folder, drafting, replace, write_new, writing
 
 # The hashes of an export's files, by which a later export tells them from a user's.
 MANIFEST = ".jspace-export.json"
@@ -25,7 +26,8 @@ def require_free(target: Path, source: Path) -> list[str]:
         if os.path.lexists(place) and not os.path.isdir(place):  # noqa: PTH112
             raise InputError(f"{place} is not a folder. Export to another folder.")
     try:
-        names = sorted(path.name for path in target.iterdir() if not is_litter(path.name))
+        kept = (path for path in target.iterdir() if not path.match(DRAFTS))
+        names = sorted(path.name for path in kept if not is_litter(path.name))
     except FileNotFoundError:
         return []
     except OSError as error:
@@ -47,11 +49,11 @@ def write_export(target: Path, source: Path, files: Mapping[str, bytes]) -> None
         create_folder(target, files)
         return
     # The folder itself stays, as a shell may be in it.
-    with writing(target), tempfile.TemporaryDirectory(prefix=".draft-", dir=target) as draft:
+    with writing(target), drafting(target) as draft:
         for name, data in files.items():
-            Path(draft, name).write_bytes(data)
-        moves = [(target / name, Path(draft, f"earlier-{name}")) for name in earlier]
-        _move_all([*moves, *((Path(draft, name), target / name) for name in files)])
+            write_new(draft / name, data)
+        moves = [(target / name, draft / f"earlier-{name}") for name in earlier]
+        _move_all([*moves, *((draft / name, target / name) for name in files)])
 
 
 def _move_all(moves: list[tuple[Path, Path]]) -> None:

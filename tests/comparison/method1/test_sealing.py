@@ -76,7 +76,7 @@ def test_record_warns_of_sealed_files_that_changed_until_they_are_amended(tmp_pa
         ({"contrasts": [contrast(), contrast()]}, "more than one is named 'c'"),
         ({"kind": "comparision"}, 'expected "lab" or "comparison"'),
         ({"files": ["../x"]}, "within the plan's folder"),
-        ({"files": ["absent.py"]}, "Cannot read"),
+        ({"files": ["absent.py"]}, "absent.py does not exist"),
         ({"items": "item_id\na\nb\na"}, "line 4: item_id 'a' is repeated"),
         ({"items": "item_id,cluster_id\na,"}, "line 2: cluster_id '' is empty"),
         ({"items": "item_id,cluster\na,b"}, "name it cluster_id"),

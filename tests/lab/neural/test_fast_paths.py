@@ -1,5 +1,6 @@
 """Each fast path agrees with the plain one."""
 
+import os
 import shutil
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from torch.utils._triton import has_triton
 
 from jspace.lab.arithmetic.curriculum import batches
 from jspace.lab.arithmetic.problems import TRAINING
@@ -24,6 +26,7 @@ from support import plans
 PLAN = plans.resolve(plans.tiny(curriculum=[plans.stage("mixed", 30, 1, 3, ragged=True)]))
 BATCHES = [tokens for _, tokens in batches(PLAN, Unit(1, "correct"), 0)]
 cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+triton = pytest.mark.skipif(not has_triton(), reason="needs Triton")
 
 
 def train(learner):
@@ -63,7 +66,9 @@ def test_the_padded_step_that_a_gpu_takes_trains_as_the_packed_one_does():
     torch.testing.assert_close(train(padded), train(packed), atol=1e-3, rtol=0)
 
 
-@pytest.mark.skipif(not shutil.which("g++"), reason="needs a C++ compiler")
+@pytest.mark.skipif(
+    not shutil.which("cl" if os.name == "nt" else "g++"), reason="needs a C++ compiler"
+)
 def test_the_compiled_step_trains_as_the_eager_one_does():
     eager, compiled = (
         Learner(initial_model(PLAN.model, 1), PLAN.training, torch.float32, speedups)
@@ -74,7 +79,7 @@ def test_the_compiled_step_trains_as_the_eager_one_does():
 
 @cuda
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.float16])
-@pytest.mark.parametrize("compiled", [[], ["compile"]])
+@pytest.mark.parametrize("compiled", [[], pytest.param(["compile"], marks=triton)])
 def test_the_graphed_step_trains_as_the_eager_one_does(dtype, compiled):
     eager, graphed = (
         Learner(initial_model(PLAN.model, 1).cuda(), PLAN.training, dtype, speedups)

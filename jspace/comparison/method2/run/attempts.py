@@ -32,10 +32,12 @@ from jspace.errors import MalformedError, RunError, printable
 from jspace.runner.programs import Ending, Launcher
 from jspace.runner.tasks import unit_lock
 from jspace.storage.documents import FileEntry, readable_json, sha256
-from jspace.storage.folder import Folder, writing
+from jspace.storage.folder import Folder
+from jspace.storage.writing import writing
 
 _MAX_PROBLEM = 4_000  # characters
-_PARTICULARS = re.compile(r"'[^']*'|\"[^\"]*\"|\S*/\S*|[0-9]+")  # what differs from run to run
+# What differs from run to run: quoted text, paths and numbers.
+_PARTICULARS = re.compile(r"'[^']*'|\"[^\"]*\"|\S*[/\\]\S*|[0-9]+")
 
 
 class AttemptError(RunError):

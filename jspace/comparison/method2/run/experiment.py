@@ -29,7 +29,7 @@ from jspace.errors import InputError, MalformedError
 from jspace.prereg.seal import Seal
 from jspace.runner.gpus import AS_IT_IS, VISIBLE
 from jspace.runner.programs import Program
-from jspace.storage.folder import is_confined
+from jspace.storage.names import is_confined
 
 _THREADS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 _READING = threading.Lock()  # pandera's settings belong to the process, and not to a thread
@@ -55,7 +55,11 @@ class Version:
         program, *rest = self.run.arguments(places | unit.told)
         if len(posix(program).parts) > 1 or program.startswith("."):
             program = str(workspace.files / program)  # or Windows would look in our own folder
-        variables = {"PYTHONUNBUFFERED": "1"}  # so that a killed run's log is whole
+        variables = {
+            "PYTHONUNBUFFERED": "1",  # so that a killed run's log is whole
+            # Or on Windows a log is in a code page, and printing what that lacks ends the run.
+            "PYTHONIOENCODING": "utf-8:backslashreplace",
+        }
         if device != AS_IT_IS:
             variables[VISIBLE] = device
         if threads:

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from jspace.storage.folder import writing
+from jspace.storage.names import is_litter
+from jspace.storage.writing import writing
 
 MAX_LOG_BYTES = 256 << 10  # of a log's end, which is what a bundle keeps
 
@@ -39,11 +40,16 @@ class Workspace:
         return self.root / "exited_with_0"
 
     def create(self, files: Mapping[str, bytes]) -> None:
-        """Lay out the files. A seal keeps no permissions, so each of them may be executed."""
+        """Lay out the files. A seal keeps no permissions, so each of them may be executed.
+
+        Bytecode could run in place of the source that a reader saw, so litter is left out.
+        """
         with writing(self.root):
             self.output.mkdir(parents=True)
             self.files.mkdir()
             for name, data in files.items():
+                if is_litter(name):
+                    continue
                 path = self.files / name
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(data)
