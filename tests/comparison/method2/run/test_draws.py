@@ -84,7 +84,7 @@ def test_a_results_folder_keeps_to_one_draw():
         ({"nonce_from": None}, "draw_seeds and nonce_from go together"),
         ({"seeds": [1, 2]}, "stands in place of seeds"),
         ({"draw_seeds": 3}, "draw_seeds: there are too few"),
-        ({"draw_seeds": 1001}, "draw_seeds: input should be less than or equal to 1000"),
+        ({"draw_seeds": 1001}, "draw_seeds: must be at most 1,000, found 1001"),
     ],
 )
 def test_refusals_at_sealing(changes, words):
