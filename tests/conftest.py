@@ -7,7 +7,7 @@ from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
 import jspace
-from support import plans, planted
+from support import plans, planted, systems
 
 settings.register_profile(
     "seeded",
@@ -21,6 +21,7 @@ settings.load_profile("seeded")
 # The test models are too small to gain from more, and threads that spin slow a busy machine.
 torch.set_num_threads(1)
 threadpoolctl.threadpool_limits(1, "blas")
+systems.mend_wine()
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,5 @@
 """The manual's commands run, and it names every command and flag."""
 
-import os
 import re
 import shlex
 import shutil
@@ -15,7 +14,7 @@ import typer
 import jspace
 from jspace.cli import app
 from support import plans
-from support.commands import ONE_THREAD, run
+from support.commands import run
 from support.studies import save
 
 ROOT = Path(__file__).parents[1]
@@ -142,24 +141,24 @@ def readme_sessions():
             yield pytest.param(script, quoted.splitlines(), id=script.split()[2])
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="the commands are for a POSIX shell")
 @pytest.mark.parametrize(("script", "quoted"), list(readme_sessions()))
-def test_the_readmes_commands_print_what_it_quotes(script, quoted, tmp_path):
+def test_the_readmes_commands_print_what_it_quotes(script, quoted, tmp_path, monkeypatch):
     for folder in ("examples", "audits"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
-    program = tmp_path / ".venv/bin/jspace"
-    save(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -m jspace "$@"\n', program)
-    program.chmod(0o755)
-    path = f"{program.parent}{os.pathsep}{os.environ['PATH']}"
-    result = subprocess.run(
-        ["sh", "-ec", script],
-        cwd=tmp_path,
-        env=ONE_THREAD | {"PATH": path, "PYTHONPATH": str(ROOT)},
-        capture_output=True,
-        text=True,
-    )
-    assert result.returncode == 0, result.stdout + result.stderr
-    lines = result.stdout.splitlines()
+    monkeypatch.chdir(tmp_path)
+    lines = []
+    for command in re.split(r"\n| && ", script.strip()):
+        match shlex.split(command, comments=True):
+            case ["cp", "-r", source, target]:
+                shutil.copytree(source, target)
+            case ["cd", folder]:
+                monkeypatch.chdir(folder)
+            case ["jspace" | ".venv/bin/jspace", *arguments]:
+                result = run(*arguments)
+                assert result.exit_code == 0, result.output
+                lines += result.stdout.splitlines()
+            case _:
+                pytest.fail(f"this test cannot run {command!r}")
     assert any(line.startswith("VERIFIED") for line in lines)
     assert set(quoted) <= set(lines)
 

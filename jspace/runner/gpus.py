@@ -7,6 +7,7 @@ from jspace.errors import InputError
 
 VISIBLE = "CUDA_VISIBLE_DEVICES"
 AS_IT_IS = "auto"  # a device that leaves the variable alone
+_LIST = ("nvidia-smi", "-L")
 
 
 def program_devices(device: str, workers: int) -> list[str]:
@@ -24,7 +25,7 @@ def _gpus() -> list[str]:
         names = (name.strip() for name in os.environ[VISIBLE].split(","))
         return [name for name in names if name and not name.startswith("-")]
     try:
-        listing = subprocess.run(["nvidia-smi", "-L"], capture_output=True, timeout=30).stdout
+        listing = subprocess.run(_LIST, capture_output=True, timeout=30).stdout
     except (OSError, subprocess.TimeoutExpired):
         return []
     count = sum(line.startswith(b"GPU ") for line in listing.splitlines())

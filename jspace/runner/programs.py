@@ -15,11 +15,14 @@ from typing import Any, Literal, NamedTuple
 
 from jspace.runner import warden
 
-_LOOK_SECONDS = 0.1
 # Ctrl-C is then for jspace alone, which can tell the interruption from a failure.
 _APART: dict[str, Any] = {"start_new_session": True}
 if sys.platform == "win32":
-    _APART = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+    from jspace.runner import windows
+
+    _APART = {"creationflags": windows.APART}
+
+_LOOK_SECONDS = 0.1
 
 
 class Ending(NamedTuple):
@@ -54,24 +57,28 @@ class Launcher:
         """Wait for a program. Its output and its errors both go to its log."""
         mark = f"{self._mark}{next(self._numbers)}."
         ours = {"PWD": str(program.folder), warden.MARK: mark}
-        with program.log.open("wb") as log:
+        with program.log.open("wb") as log, contextlib.ExitStack() as stack:
+            group = _in_own_group(
+                program.arguments,
+                cwd=program.folder,
+                env={**os.environ, **program.variables, **ours},
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=subprocess.STDOUT,
+            )
             try:
-                process = subprocess.Popen(
-                    program.arguments,
-                    cwd=program.folder,
-                    env={**os.environ, **program.variables, **ours},
-                    stdin=subprocess.DEVNULL,
-                    stdout=log,
-                    stderr=subprocess.STDOUT,
-                    **_APART,
-                )
+                process = stack.enter_context(group)
             except OSError as error:
                 return Ending("not_started", problem=error.strerror)
-        self._tell(process.pid)
-        return self._wait(process, mark, program.timeout)
+            self._tell(process.pid)
+            try:
+                return self._wait(process, mark, program.timeout)
+            finally:
+                stack.close()  # the warden answers for the group until it has been ended
+                self._tell(-process.pid)
 
     def _wait(self, process: "subprocess.Popen[bytes]", mark: str, timeout: float | None) -> Ending:
-        """Wait for a process, killing it if it is late or `stopped`, and then end its group."""
+        """Wait for a process, killing it if it is late or `stopped`."""
         cut_short: list[Ending] = []
         done, start = threading.Event(), time.monotonic()
 
@@ -92,8 +99,6 @@ class Launcher:
             if process.poll() is None:
                 warden.end_all([process.pid], mark)
                 process.wait()
-            warden.end_group(process.pid)
-            self._tell(-process.pid)
         return cut_short[0] if cut_short else Ending("failed" if code else "succeeded", code)
 
     def _tell(self, number: int) -> None:
@@ -101,6 +106,23 @@ class Launcher:
         with contextlib.suppress(OSError):  # someone killed the warden
             if self._watcher.stdin:
                 self._watcher.stdin.write(b"%d\n" % number)
+
+
+@contextlib.contextmanager
+def _in_own_group(arguments: Sequence[str], **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
+    """Start a process, and at the end kill whatever is left of its group."""
+    if sys.platform == "win32":
+        found = [windows.on_path(arguments[0]), *arguments[1:]]
+        flags = windows.APART | windows.SUSPENDED
+        process = subprocess.Popen(found, creationflags=flags, **options)
+        with windows.job(process):
+            yield process
+    else:
+        process = subprocess.Popen(arguments, **_APART, **options)
+        try:
+            yield process
+        finally:
+            warden.end_group(process.pid)
 
 
 @contextlib.contextmanager

@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import queue
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -16,6 +17,9 @@ from typing import Any, NamedTuple
 
 from jspace.errors import RunError
 from jspace.runner.tasks import Batch, Local, attempt
+
+if sys.platform == "win32":
+    from jspace.runner import windows
 
 
 def in_turn(devices: Sequence[str], workers: int) -> list[str]:
@@ -134,7 +138,11 @@ def _interrupts_ignored() -> Iterator[None]:
         yield
         return
     handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if sys.platform == "win32":
+        windows.ignore_ctrl_c(True)
     try:
         yield
     finally:
+        if sys.platform == "win32":
+            windows.ignore_ctrl_c(False)
         signal.signal(signal.SIGINT, handler)

@@ -1,19 +1,13 @@
-import os
 import shutil
-import subprocess
 
 import pytest
 
 import jspace
-from support.commands import run, snapshot
+from support.commands import git, needs_git, run, snapshot
 from support.forging import assert_finding, check, editing, entry, failed
+from support.systems import needs_links
 
 TABLE = "causal/seed_11/correct.parquet"
-
-
-def git(*arguments, cwd):
-    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-    subprocess.run(["git", *identity, *arguments], cwd=cwd, check=True, capture_output=True)
 
 
 def test_every_finding_is_reported_with_its_path(bundle):
@@ -55,6 +49,7 @@ def test_a_checkpoint_that_is_present_must_match(bundle):
     assert_finding(jspace.verify(bundle), "integrity", path, "found 1 bytes")
 
 
+@needs_git
 def test_it_verifies_after_a_clone_that_converts_line_ends(bundle, tmp_path):
     for step in (["init"], ["add", "."], ["commit", "-m", "results"]):
         git(*step, cwd=bundle)
@@ -86,7 +81,7 @@ def test_the_inventory_cannot_point_outside(bundle, path):
     assert_finding(jspace.verify(bundle), "integrity", path, "not a relative POSIX path")
 
 
-@pytest.mark.skipif(os.name == "nt", reason="needs symbolic links")
+@needs_links
 @pytest.mark.parametrize("link", [TABLE, "causal"])
 def test_a_link_is_a_finding_even_to_the_right_bytes(bundle, link):
     (bundle / link).symlink_to(shutil.move(bundle / link, bundle.parent / "moved"))

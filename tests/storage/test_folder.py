@@ -6,6 +6,7 @@ import pytest
 
 from jspace.errors import BadFileError, InputError, RunError
 from jspace.storage.folder import Folder
+from support.systems import WINDOWS, needs_links
 
 
 @pytest.mark.parametrize(
@@ -18,16 +19,20 @@ def test_a_path_cannot_leave_the_folder(tmp_path, path):
         Folder(tmp_path / "inner").read(path)
 
 
-@pytest.mark.skipif(os.name == "nt", reason="needs symbolic links and named pipes")
-def test_links_and_pipes_are_not_read(tmp_path):
+@needs_links
+def test_a_link_is_not_followed(tmp_path):
     (tmp_path / "real").mkdir()
     (tmp_path / "real/file").write_text("x")
     (tmp_path / "link").symlink_to("real")
-    os.mkfifo(tmp_path / "pipe")
     with pytest.raises(BadFileError, match="symbolic link"):
         Folder(tmp_path).read("link/file")
+
+
+def test_only_a_regular_file_is_read(tmp_path):
+    make = os.mkdir if WINDOWS else os.mkfifo  # Windows keeps no pipes in folders
+    make(tmp_path / "other")
     with pytest.raises(BadFileError, match="not a regular file"):
-        Folder(tmp_path).read("pipe")
+        Folder(tmp_path).read("other")
 
 
 def test_a_failed_write_keeps_the_old_file_and_leaves_nothing_behind(tmp_path, monkeypatch):

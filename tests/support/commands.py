@@ -1,15 +1,18 @@
 """Running the command line, in this process or in a real one."""
 
 import os
+import shutil
 import subprocess
 import sys
 
 import pandas as pd
+import pytest
 from typer.testing import CliRunner
 
 from jspace.cli import app
 
 ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+needs_git = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 
 
 def run(*arguments):
@@ -20,6 +23,11 @@ def start(*arguments, **options):
     command = [sys.executable, "-m", "jspace", *map(str, arguments)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     return subprocess.Popen(command, text=True, env=ONE_THREAD, **pipes, **options)
+
+
+def git(*arguments, cwd):
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    subprocess.run(["git", *identity, *arguments], cwd=cwd, check=True, capture_output=True)
 
 
 def wait_for_line(process, words):

@@ -4,7 +4,6 @@ import errno
 import os
 import random
 import shutil
-import signal
 import time
 
 import pytest
@@ -15,8 +14,7 @@ from jspace.storage.folder import Folder
 from support import plans
 from support.commands import assert_same_results, run, snapshot, start, wait_for_line
 from support.forging import editing, read_json
-
-posix = pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
+from support.systems import KILLED, own_terminal, press_ctrl_c
 
 
 def execute(seal, output, **options):
@@ -37,7 +35,6 @@ def interrupt_at(step, seal, output, monkeypatch):
             execute(seal, output)
 
 
-@posix
 def test_killed_at_random_moments(tiny_seal, tiny_run, tmp_path):
     chance, kills = random.Random(1), 0
     for workers in (1, 2, 1):
@@ -48,7 +45,7 @@ def test_killed_at_random_moments(tiny_seal, tiny_run, tmp_path):
             time.sleep(chance.uniform(0, 0.15))
             p.kill()
             p.communicate()  # returns only when the orphaned workers have gone too
-        kills += p.returncode == -signal.SIGKILL
+        kills += p.returncode == KILLED
     execute(tiny_seal, tmp_path)
     assert kills == 3
     assert_same_results(tmp_path, tiny_run)
@@ -80,13 +77,12 @@ def test_stopped_by_a_full_disk_at_write_after_write(tiny_seal, tiny_run, tmp_pa
     assert jspace.verify(tmp_path).verified
 
 
-@posix
 @pytest.mark.parametrize("workers", [1, 2])
 def test_ctrl_c_says_that_the_run_can_be_resumed(tiny_seal, tiny_run, tmp_path, workers):
     arguments = ("execute", tiny_seal, "-o", tmp_path, "--device", "cpu")
-    with start(*arguments, "--workers", workers, start_new_session=True) as process:
+    with start(*arguments, "--workers", workers, **own_terminal()) as process:
         wait_for_line(process, " loss ")
-        os.killpg(process.pid, signal.SIGINT)  # as a terminal does
+        press_ctrl_c(process)
         errors = process.communicate()[1]
     assert process.returncode == 130
     assert "to resume" in errors

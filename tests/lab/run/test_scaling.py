@@ -1,8 +1,8 @@
 import os
-import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 from distributed import Client, LocalCluster
 
@@ -45,7 +45,6 @@ def test_an_impossible_request_trains_nothing(tiny_seal, tmp_path, options, word
     assert not any(tmp_path.iterdir())
 
 
-@pytest.mark.skipif(os.name == "nt", reason="needs SIGKILL")
 def test_a_cluster_refuses_other_source_and_survives_a_killed_worker(tiny_seal, tiny_run, tmp_path):
     def use_other_source():
         from jspace.prereg.source import running_source
@@ -80,7 +79,7 @@ def test_a_cluster_refuses_other_source_and_survives_a_killed_worker(tiny_seal, 
         study = pool.submit(jspace.execute, tiny_seal, tmp_path, **options)
         while not study.done() and not any(e.step == 20 for e in events(tmp_path)):
             time.sleep(0.1)
-        os.kill(worker, signal.SIGKILL)
+        psutil.Process(worker).kill()
         study.result(timeout=120)
     assert any(event.event == "resume" for event in events(tmp_path))
     assert_same_results(tmp_path, tiny_run)

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ from support.commands import run
 from support.forging import read_json
 from support.running import COMMAND, amend, execute, fault, outcomes, seal, starts, verified
 from support.studies import contrast, rows, save, shown, stored
+from support.systems import WINDOWS, needs_links
 
 WORKED_P = pytest.approx(0.019201, abs=5e-7)
 
@@ -40,10 +42,14 @@ def test_each_run_starts_once_and_its_results_need_no_column_for_what_it_was_tol
     assert len(starts()) == 12
 
 
-@pytest.mark.skipif(shutil.which("sh") is None, reason="needs a POSIX shell")
 def test_a_command_that_is_not_python_and_runs_every_condition_at_once():
-    save('#!/bin/sh\nprintf "condition,score\\nnew,1$1\\nold,2\\n" > "$2/a.csv"\n', "go.sh")
-    studies.seal(items=None, files=["go.sh"], run={"command": ["./go.sh", "{seed}", "{output}"]})
+    if WINDOWS:
+        script, start = "go.cmd", ["cmd", "/c", "go.cmd"]
+        save('@(echo condition,score& echo new,1%1& echo old,2) > "%~2\\a.csv"\r\n', script)
+    else:
+        script, start = "go.sh", ["./go.sh"]
+        save('#!/bin/sh\nprintf "condition,score\\nnew,1$1\\nold,2\\n" > "$2/a.csv"\n', script)
+    studies.seal(items=None, files=[script], run={"command": [*start, "{seed}", "{output}"]})
     assert "runs them all at once" in execute("--condition", "new", code=2)
     execute()
     assert verified(rerun="all", yes=True).contrasts[0].mean_effect == 10.5
@@ -171,6 +177,29 @@ def test_if_the_first_runs_all_fail_alike_the_rest_are_spared(program):
     assert len([*Path("results/runs").iterdir()]) == 3
 
 
+def test_failures_that_differ_only_in_a_path_are_alike():
+    seal()
+    fault("all", "sys.exit(f'cannot use {output}')")
+    assert "The rest were not started" in execute(code=1)
+
+
+def test_a_bare_name_is_sought_on_the_path_and_never_in_the_live_folder(monkeypatch):
+    name = "tool.exe" if WINDOWS else "tool"
+    program = shutil.which("hostname" if WINDOWS else "true")
+    Path("bin").mkdir(), shutil.copy(program, name), shutil.copy(program, "bin/" + name)
+    seal({"command": ["tool", "{output}"]})
+    assert "could not be started" in execute("--seed", 0, code=1)
+    monkeypatch.setenv("PATH", str(Path("bin").absolute()), prepend=os.pathsep)
+    assert "could not be started" not in execute("--seed", 0, code=1)
+
+
+def test_a_log_is_in_utf_8_whatever_the_systems_encoding(monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    seal()
+    fault("0 new", r"print('loss \u2192 0'); sys.exit(1)")
+    assert "| loss → 0" in execute("--seed", 0, code=1)
+
+
 def test_mending_the_script_needs_an_amendment_and_finished_runs_stay():
     seal()
     execute("--seed", 0)
@@ -261,16 +290,13 @@ def test_workers_get_a_gpu_each(monkeypatch):
     assert seen == ["3", "5", "3,5", "3,5", "-1", "-1"]
 
 
-@pytest.mark.skipif(os.name == "nt", reason="the stand-in is a shell script")
 def test_without_the_variable_gpus_are_counted_by_nvidia_smi(monkeypatch):
     monkeypatch.delenv(gpus.VISIBLE, raising=False)
-    monkeypatch.setenv("PATH", str(Path.cwd()))
+    monkeypatch.setattr(gpus, "_LIST", ["no-such-program"])
     with pytest.raises(jspace.InputError, match="no GPU is visible"):
         gpus.program_devices("cuda", 1)
-    save(
-        "#!/bin/sh\necho 'GPU 0: A (UUID: x)'; echo '  MIG 1g'; echo 'GPU 1: A (UUID: y)'\n",
-        "nvidia-smi",
-    ).chmod(0o755)
+    listing = "GPU 0: A (UUID: x)\n  MIG 1g\nGPU 1: A (UUID: y)"
+    monkeypatch.setattr(gpus, "_LIST", [sys.executable, "-S", "-c", f"print({listing!r})"])
     assert gpus.program_devices("auto", 4) == ["0", "1"]
 
 
@@ -304,7 +330,7 @@ def test_code_from_outside_the_seal_is_refused_or_warned_of(monkeypatch):
     assert "in place of its sealed copy" in execute("--seed", 0)
 
 
-@pytest.mark.skipif(os.name == "nt", reason="links need special rights")
+@needs_links
 def test_a_result_behind_a_link_is_copied_and_left_where_it_is():
     seal(), Path("scratch").mkdir()
     fault("0 new", "output.rmdir(); output.symlink_to(home / 'scratch')")

@@ -4,7 +4,9 @@ import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from subprocess import Popen
 
+import psutil
 import pytest
 from distributed import Client, LocalCluster
 
@@ -25,8 +27,14 @@ from support.running import (
     verified,
 )
 from support.studies import rows, shown, stored
+from support.systems import KILLED, WINDOWS, own_terminal, press_ctrl_c
 
-pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
+# The ways to end jspace, each with the exit code that follows.
+ENDINGS = {
+    "ctrl_c": (press_ctrl_c, 130),
+    "terminate": (Popen.terminate, KILLED if WINDOWS else -signal.SIGTERM),
+    "kill": (Popen.kill, KILLED),
+}
 
 
 def assert_whole():
@@ -53,20 +61,18 @@ def test_what_a_successful_run_leaves_running_is_ended():
     assert_gone(hung_processes())
 
 
-@pytest.mark.parametrize("how", ["SIGINT", "SIGTERM", "SIGKILL"])
+@pytest.mark.parametrize("how", ENDINGS)
 def test_the_end_of_jspace_is_an_interruption_and_no_failure(how):
     seal({"attempts": 1})
     fault("2 old", HANG)
-    # A test runner that was started in the background hands on an ignored Ctrl-C.
-    process = start(
-        "execute", "seal", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
-    )
+    process = start("execute", "seal", **own_terminal())
     pids = hung_processes()
     assert "is busy" in execute(code=2)
     assert "2 old running" in shown("status")
-    process.send_signal(getattr(signal, how))
+    end, code = ENDINGS[how]
+    end(process)
     process.communicate()
-    assert process.returncode == (130 if how == "SIGINT" else -getattr(signal, how))
+    assert process.returncode == code
     assert_gone(pids)
     assert "2 old interrupted" in shown("status")
 
@@ -131,7 +137,7 @@ def test_a_cluster_survives_a_killed_worker_and_ends_its_runs_with_their_coordin
         pids = hung_processes()
         fault("1 new", None)
         [worker] = client.run(os.getpid).values()
-        os.kill(worker, signal.SIGKILL)
+        psutil.Process(worker).kill()
         study.result(timeout=120)
         assert_gone(pids)
     assert outcomes("seed_1_new") == ["interrupted", "interrupted", "succeeded"]
