@@ -11,28 +11,36 @@ from jspace.version import __version__
 
 if TYPE_CHECKING:
     from jspace.api import Audit, Results, Sealed, draw, execute, export, record, seal, verify
+    from jspace.api.models import Edit, Model, Subspace, load_model, train_model
 
 __all__ = [
     "Audit",
+    "Edit",
     "InputError",
     "JspaceError",
+    "Model",
     "Results",
     "RunError",
     "Sealed",
+    "Subspace",
     "__version__",
     "draw",
     "execute",
     "export",
+    "load_model",
     "record",
     "seal",
+    "train_model",
     "verify",
 ]
+_NEED_TORCH = ("Edit", "Model", "Subspace", "load_model", "train_model")
 
 
 def __getattr__(name: str) -> object:
     # Loaded on first use, so that `import jspace` and `jspace --help` stay quick.
     if name in __all__:
-        return getattr(importlib.import_module("jspace.api"), name)
+        module = "jspace.api.models" if name in _NEED_TORCH else "jspace.api"
+        return getattr(importlib.import_module(module), name)
     raise AttributeError(f"module 'jspace' has no attribute {name!r}")
 
 

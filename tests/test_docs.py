@@ -188,6 +188,15 @@ def test_the_api_example(tmp_path, monkeypatch):
     assert names["audit"].claim == "NOT_ESTABLISHED"
 
 
+def test_the_models_page_patches_in_fifteen_lines_and_prints_what_it_quotes(monkeypatch, capsys):
+    monkeypatch.chdir(ROOT)
+    examples, names = blocks("docs/models.md", "python"), {}
+    assert len(examples[0].splitlines()) <= 15
+    for code, quoted in zip(examples, blocks("docs/models.md", "text"), strict=True):
+        exec(code, names)
+        assert capsys.readouterr().out == quoted
+
+
 def test_every_command_and_flag_is_documented():
     for name, flags in commands().items():
         for word in (name, *flags):

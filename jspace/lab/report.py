@@ -4,17 +4,19 @@ from collections import Counter
 from dataclasses import replace
 
 from jspace.audit.result import ContrastData, Section
-from jspace.audit.view import ConditionView, ContrastView
+from jspace.audit.view import WARNING, ConditionView, ContrastView
 from jspace.lab.analysis.gates import GATED_PANELS, thresholds
+from jspace.lab.analysis.room import USUAL_MINIMUM_EFFECT, measure_room
 from jspace.lab.plan.model import LabPlan
 from jspace.lab.records import Rate, Summary, UnitSummary
 from jspace.lab.terms import CONTRASTS, EDITED_BASES
 from jspace.report.method1 import TEST_LIMIT, contrast_view
 from jspace.report.words import listed, number
+from jspace.stats.method1.contrasts import as_typed
 
 LIMITS = (
     "The claim would need formal mediation, shared multi-query access and rescue by a specific "
-    "upstream writer. The lab has none of these assays, so no result can establish it.",
+    "upstream writer. The lab's protocol has none of these assays, so no result can establish it.",
     "The pairs probe only the carry into the leading digit. A subspace that merely holds that "
     "digit would pass as well.",
     "A source at the last layer says little beyond the unembedding, and rescue there is close to "
@@ -45,8 +47,9 @@ def statement(plan: LabPlan, assay: str) -> str:
 def contrast_views(plan: LabPlan, summary: Summary) -> tuple[ContrastView, ...]:
     """The summary's contrasts, as they are shown."""
     rules, data = plan.statistics, contrast_data(summary)
-    return tuple(
-        contrast_view(
+    views = []
+    for contrast in summary.contrasts:
+        view = contrast_view(
             contrast,
             statement(plan, contrast.name),
             rules.minimum_effect if rules else 0,
@@ -55,8 +58,30 @@ def contrast_views(plan: LabPlan, summary: Summary) -> tuple[ContrastView, ...]:
             effect_of="candidate minus each seed's strongest control",
             conditions=tuple(ConditionView.of(*run) for run in data[contrast.name].runs.items()),
         )
-        for contrast in summary.contrasts
-    )
+        caveats = (*view.caveats, *room_warnings(plan, summary, contrast.name))
+        views.append(view.model_copy(update={"caveats": caveats}))
+    return tuple(views)
+
+
+def room_warnings(plan: LabPlan, summary: Summary, assay: str) -> list[str]:
+    """Whether a summary shows too little room for a plan: its own, or one that takes its lock."""
+    least = plan.statistics.minimum_effect if plan.statistics else USUAL_MINIMUM_EFFECT
+    whose = "the minimum effect" if plan.statistics else "the profiles' minimum effect"
+    if (room := measure_room(summary, assay)) is None:
+        if summary.lock is None:
+            return []
+        return [
+            f"{WARNING}the room for {assay} is unknown, as the discovery assayed no seed at the "
+            f"lock ({summary.lock})."
+        ]
+    if room.mean >= as_typed(least) and room.mean > 0:
+        return []
+    seeds = f"{len(room.seeds)} seed(s) of the {summary.phase}"
+    return [
+        f"{WARNING}{assay} has no room at the locked site. In {seeds}, the whole state leads the "
+        f"strongest control by {float(room.mean):.3f}, against {whose} of {least:g}, so even the "
+        "right subspace could hardly be supported."
+    ]
 
 
 def contrast_data(summary: Summary) -> dict[str, ContrastData]:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from jspace.bundle.results import SUMMARY
 from jspace.errors import InputError
 from jspace.lab import layout
 from jspace.lab.analysis.controls import control_audits, describe_failure
@@ -11,21 +12,26 @@ from jspace.lab.arithmetic.curriculum import audit_windows, stage_distribution
 from jspace.lab.arithmetic.panels import build_panels, recipes
 from jspace.lab.checks.inspection import audit_discovery
 from jspace.lab.checks.sealed import lock_problems
-from jspace.lab.plan.model import LabPlan, at_site
-from jspace.lab.records import WorkspaceLock
-from jspace.lab.terms import LayerPair
+from jspace.lab.plan.model import LabPlan, at_site, without_lock
+from jspace.lab.records import Summary, WorkspaceLock
+from jspace.lab.report import room_warnings
+from jspace.lab.terms import CONTRASTS
 from jspace.prereg.plan import TypedPlan, unusable
 from jspace.prereg.seal import Enclosures
 from jspace.stats.method1.design import Design
 from jspace.storage.folder import Folder
+from jspace.study import Prepared
 
 
-def prepare(typed: TypedPlan, lock: Path | None) -> tuple[LabPlan, Enclosures]:
-    """The resolved plan, and the files to seal with it."""
+def prepare(typed: TypedPlan, lock: Path | None) -> Prepared:
+    """The resolved plan, the files to seal with it, and what its author should know first."""
     if typed.values.get("phase") == "confirmation":
-        plan, files = _resolve_confirmation(typed, lock)
+        plan, discovery = _resolve_confirmation(typed, lock)
+        files = {layout.LOCK: discovery.read(layout.LOCK)}
+        summary = discovery.document(SUMMARY, Summary)
+        cramped = [line for assay in CONTRASTS for line in room_warnings(plan, summary, assay)]
     else:
-        plan, files = typed.resolve(LabPlan), {}
+        plan, files, cramped = typed.resolve(LabPlan), {}, []
         if lock is not None:
             raise unusable(typed.origin, "it is a discovery, which takes no lock; drop --lock")
 
@@ -41,7 +47,7 @@ def prepare(typed: TypedPlan, lock: Path | None) -> tuple[LabPlan, Enclosures]:
     tables = {
         layout.panel(name): r.schema.encode(panels[name]) for name, r in recipes(plan).items()
     }
-    return plan, Enclosures(files, tables)
+    return Prepared(plan, Enclosures(files, tables), [*design_notes(plan), *cramped])
 
 
 def design_notes(plan: LabPlan) -> list[str]:
@@ -76,14 +82,15 @@ def design_notes(plan: LabPlan) -> list[str]:
 
 
 def registered_design(typed: TypedPlan) -> Design:
-    """The plan's tests. They do not depend on the lock, so any site will do for it."""
-    plan = typed.resolve(LabPlan, at_site(typed.values, LayerPair(1, 2), 1))
+    """The plan's tests. They do not depend on the lock."""
+    plan = typed.resolve(LabPlan, without_lock(typed.values))
     if plan.statistics is None:
         raise InputError(f"{typed.origin} is a discovery: it runs no test, and so has no power.")
     return plan.design(plan.statistics)
 
 
-def _resolve_confirmation(typed: TypedPlan, path: Path | None) -> tuple[LabPlan, dict[str, bytes]]:
+def _resolve_confirmation(typed: TypedPlan, path: Path | None) -> tuple[LabPlan, Folder]:
+    """The plan at the locked site, and the discovery that the lock lies in."""
     if path is None:
         raise unusable(
             typed.origin, f"a confirmation needs its discovery's lock: --lock DIR/{layout.LOCK}"
@@ -103,4 +110,4 @@ def _resolve_confirmation(typed: TypedPlan, path: Path | None) -> tuple[LabPlan,
     plan = typed.resolve(LabPlan, at_site(typed.values, lock.site.pair, lock.rank))
     if problems := list(lock_problems(plan, lock)):
         raise unusable(typed.origin, *problems)
-    return plan, {layout.LOCK: discovery.read(layout.LOCK)}
+    return plan, discovery

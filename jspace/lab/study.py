@@ -9,18 +9,12 @@ from jspace.lab.plan.model import LabPlan
 from jspace.lab.report import contrast_views, sections
 from jspace.lab.run.options import Options
 from jspace.lab.run.status import status_section
-from jspace.lab.sealing import design_notes, prepare, registered_design
+from jspace.lab.sealing import prepare, registered_design
 from jspace.lab.terms import CLAIM
-from jspace.prereg.plan import TypedPlan
 from jspace.prereg.seal import Seal
 from jspace.prereg.source import running_source
 from jspace.report.method1 import power_section
-from jspace.study import Execution, Extras, Outcome, Prepared, Study
-
-
-def _prepare(typed: TypedPlan, lock: Path | None) -> Prepared:
-    plan, files = prepare(typed, lock)
-    return Prepared(plan, files, design_notes(plan))
+from jspace.study import Execution, Extras, Outcome, Study
 
 
 def _execute(seal: Seal, flags: Execution, root: Path) -> Outcome:
@@ -48,7 +42,7 @@ def _checklist(extras: Extras) -> Checklist[LabPlan]:
 
 STUDY = Study(
     plan=LabPlan,
-    prepare=_prepare,
+    prepare=prepare,
     power=lambda typed, seal, asked: [
         power_section(registered_design(typed), asked.effect, asked.spread)
     ],

@@ -13,7 +13,7 @@ import jspace
 from jspace.lab.arithmetic.problems import Problems, digit_at, digit_count
 from jspace.lab.arithmetic.targets import arm_targets
 from jspace.lab.arithmetic.tokens import EOS, MINUS, SEP, ZERO
-from jspace.lab.neural.network import Pass, Past, apply_edits
+from jspace.lab.neural.network import Pass, Past, apply_hooks
 from jspace.lab.terms import VOCABULARY
 from jspace.stats.stream import Stream, grid
 from support import plans
@@ -40,14 +40,14 @@ class Planted:
         self.readout = torch.tensor(readout, dtype=torch.float32)
         self.bias = torch.full((VOCABULARY,), -20.0).index_fill(0, torch.tensor(TOKENS), 0.0)
 
-    def forward(self, tokens, past=None, edits=(), natural=None):
+    def forward(self, tokens, past=None, hooks=(), natural=None):
         seen = tokens if past is None else torch.cat([past.tokens, tokens], 1)
         state = torch.zeros(*tokens.shape, WIDTH)
         if (seen == SEP).any():
             state[:, -1] = torch.tensor(self._state(seen.numpy()))
         states = [torch.zeros_like(state)]
         for layer in (1, 2):  # the second block passes its input on
-            state = apply_edits(state, layer, seen.shape[1] - tokens.shape[1], edits)
+            state = apply_hooks(state, layer, seen.shape[1] - tokens.shape[1], hooks)
             states.append(state)
         return Pass(states, Past(seen, []))
 

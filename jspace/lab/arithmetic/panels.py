@@ -73,16 +73,18 @@ def recipes(plan: LabPlan) -> dict[str, Recipe]:
 
 
 def build_panels(plan: LabPlan) -> Panels:
-    panels = {}
-    for name, recipe in recipes(plan).items():
-        try:
-            panel = recipe.build(Stream("panel", plan.panel_seed, name))
-        except InputError as error:
-            raise InputError(
-                f"the panel {name} cannot be filled: {error}. Ask for fewer, or allow more widths"
-            ) from None
-        panels[name] = panel[recipe.schema.names]
-    return panels
+    return {name: build_panel(plan, name) for name in recipes(plan)}
+
+
+def build_panel(plan: LabPlan, name: str) -> pd.DataFrame:
+    recipe = recipes(plan)[name]
+    try:
+        panel = recipe.build(Stream("panel", plan.panel_seed, name))
+    except InputError as error:
+        raise InputError(
+            f"the panel {name} cannot be filled: {error}. Ask for fewer, or allow more widths"
+        ) from None
+    return panel[recipe.schema.names]
 
 
 def read_panels(seal: Folder, plan: LabPlan) -> Panels:

@@ -38,14 +38,16 @@ def score_assays(outputs: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
     `success` says what the output did, whether or not its pair qualifies.
     """
     pair_id = outputs["pair_id"].to_numpy()
-    pair = pairs.iloc[pair_id].set_index(outputs.index)  # a pair's id is its row in the panel
+    pair = pairs.set_index("pair_id").loc[pair_id].set_index(outputs.index)
     assay, text = outputs["assay"], outputs["generated"]
     valid = is_valid(outputs, Problems.from_frame(pair, "clean_").width)
 
     def row_of(name: str) -> Integers:
         """For each row, the position of the same pair's row of an assay that has no basis."""
         positions = np.flatnonzero(assay == name)
-        return positions[np.argsort(pair_id[positions])][pair_id]
+        # A pair with no such row, or with several, raises an error.
+        found = pd.Series(positions, pair_id[positions]).reindex(pair_id)
+        return np.asarray(found.astype(np.int64))
 
     clean, corrupt, transplant = row_of("clean"), row_of("corrupt"), row_of("transplant")
     ablation = (assay == "ablation").to_numpy()

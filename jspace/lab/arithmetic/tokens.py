@@ -49,6 +49,14 @@ def encode(problems: Problems, targets: Integers | None = None) -> Integers:
     return trim(tokens)
 
 
+def append_digits(tokens: Integers, texts: Sequence[str]) -> Integers:
+    """Each row of `tokens`, and after it the digits of its text."""
+    longer = np.pad(tokens, ((0, 0), (0, max(map(len, texts)))), constant_values=PAD)
+    for row, start, text in zip(longer, (tokens != PAD).sum(axis=1), texts, strict=True):
+        row[start : start + len(text)] = list(text.encode())
+    return trim(longer)
+
+
 def answer_mask(tokens: Integers) -> Flags:
     """[row, position]: whether the next token is one of the answer's, or its EOS."""
     return np.asarray(((tokens[:, :-1] == SEP).cumsum(axis=1) > 0) & (tokens[:, 1:] != PAD))

@@ -22,12 +22,12 @@ from jspace.lab.arithmetic.problems import Problems
 from jspace.lab.arithmetic.tokens import output_limit
 from jspace.lab.bases import Bases
 from jspace.lab.neural.generation import follow, generate
-from jspace.lab.neural.network import Edit, Network, Prefixes, Reading
+from jspace.lab.neural.network import Hook, Network, Prefixes, Reading
 from jspace.lab.records import Site
 from jspace.lab.terms import CONTROLS, EDITED_BASES, Assay, Basis
 from jspace.stats.stream import Integers
 
-Edits = Sequence[Edit]
+Hooks = Sequence[Hook]
 
 
 @dataclass
@@ -60,9 +60,9 @@ def follow_assays(
 ) -> pd.DataFrame:
     """As `run_assays`, with the `shortfall` of each stored output in place of a new one."""
 
-    def check(keys: pd.DataFrame, reading: Reading, limits: Integers, edits: Edits) -> pd.DataFrame:
+    def check(keys: pd.DataFrame, reading: Reading, limits: Integers, hooks: Hooks) -> pd.DataFrame:
         outputs = keys.merge(stored, how="left")
-        return pd.DataFrame({"shortfall": follow(reading, limits, outputs, edits)})
+        return pd.DataFrame({"shortfall": follow(reading, limits, outputs, hooks)})
 
     return _assay(network, pairs, site, bases, check)
 
@@ -73,7 +73,7 @@ def _assay(
     pairs: pd.DataFrame,
     site: Site,
     bases: Bases,
-    observe: Callable[[pd.DataFrame, Reading, Integers, Edits], pd.DataFrame],
+    observe: Callable[[pd.DataFrame, Reading, Integers, Hooks], pd.DataFrame],
 ) -> pd.DataFrame:
     clean, corrupt = (Problems.from_frame(pairs, side) for side in ("clean_", "corrupt_"))
     prompts, counterparts = Prefixes.of(clean), Prefixes.of(corrupt)
@@ -87,9 +87,9 @@ def _assay(
         readings = Reading.of(network, prompts, rows), Reading.of(network, counterparts, rows)
         ids = {name: pairs[name].to_numpy()[rows] for name in ("pair_id", "cluster_id")}
         for assay, basis, reading, moves in _conditions(*readings, site, mean, projectors):
-            edits = [Edit(layer, reading.sep, move) for layer, move in moves]
+            hooks = [Hook(layer, reading.position, move) for layer, move in moves]
             keys = pd.DataFrame({**ids, "assay": assay, "basis": basis})
-            outputs = keys.join(observe(keys, reading, output_limit(clean[rows].width), edits))
+            outputs = keys.join(observe(keys, reading, output_limit(clean[rows].width), hooks))
             length = moves[-1][1].length if moves else None
             norm = np.zeros(len(rows)) if length is None else length.cpu().numpy()
             tables.append(outputs.assign(edit_norm=norm))

@@ -8,7 +8,6 @@ import torch
 from torch import Tensor
 
 from jspace.lab.neural.model import Decoder
-from jspace.lab.neural.network import Network
 from jspace.lab.plan.model import LabPlan
 from jspace.lab.records import UnitRecord
 from jspace.storage.documents import sha256
@@ -23,7 +22,7 @@ def serialize(tensors: Mapping[str, Tensor]) -> bytes:
 
 def load_network(
     folder: Folder, plan: LabPlan, record: UnitRecord, device: torch.device
-) -> Network:
+) -> Decoder:
     """The model that every stage after training studies: the last checkpoint, as stored."""
     entry = record.checkpoints[-1]
     data = folder.read(entry.path, MAX_TENSOR_BYTES)

@@ -9,24 +9,30 @@ from torch import Tensor
 
 from jspace.lab.arithmetic.problems import Problems
 from jspace.lab.arithmetic.tokens import EOS, SEP, decode, output_limit, output_tokens
-from jspace.lab.neural.network import Edit, Network, Prefixes, Reading
+from jspace.lab.neural.network import Hook, Network, Pass, Prefixes, Reading
 from jspace.stats.stream import Floats, Integers
 
 
 @torch.no_grad()
-def generate(reading: Reading, limits: Integers, edits: Sequence[Edit] = ()) -> pd.DataFrame:
+def generate(reading: Reading, limits: Integers, hooks: Sequence[Hook] = ()) -> pd.DataFrame:
     """Continue each prompt from SEP, for at most its limit of tokens: (generated, terminated)."""
-    network, past = reading.network, reading.past
-    token = torch.full((len(limits), 1), SEP, device=network.device)
-    ended = torch.zeros_like(token, dtype=torch.bool)
+    network = reading.network
+    sep = torch.full((len(limits), 1), SEP, device=network.device)
+    return complete(network, network.forward(sep, reading.past, hooks, reading.last), limits, hooks)
+
+
+@torch.no_grad()
+def complete(network: Network, step: Pass, limits: Integers, hooks: Sequence[Hook]) -> pd.DataFrame:
+    """As `generate`, from a pass that has read the prompts' last token."""
+    ended = torch.zeros((len(limits), 1), dtype=torch.bool, device=network.device)
     produced = []
-    for index in range(int(limits.max())):
-        step = network.forward(token, past, edits, None if index else reading.at_sep)
-        token, past = network.logits(step.states[-1]).argmax(-1), step.past
+    while True:
+        token = network.logits(step.states[-1][:, -1:]).argmax(-1)
         produced.append(token)
         ended |= token == EOS
-        if ended.all():
+        if len(produced) >= limits.max() or ended.all():
             break
+        step = network.forward(token, step.past, hooks)
     rows = zip(torch.cat(produced, 1).tolist(), limits, strict=True)
     outputs = [decode(tokens[:limit]) for tokens, limit in rows]
     return pd.DataFrame(outputs, columns=["generated", "terminated"])
@@ -44,7 +50,7 @@ def answer(network: Network, problems: Problems) -> pd.DataFrame:
 
 @torch.no_grad()
 def follow(
-    reading: Reading, limits: Integers, stored: pd.DataFrame, edits: Sequence[Edit] = ()
+    reading: Reading, limits: Integers, stored: pd.DataFrame, hooks: Sequence[Hook] = ()
 ) -> Floats:
     """Lead the model along stored outputs, and give the largest shortfall of a token in each."""
     rows = zip(stored["generated"], stored["terminated"].tolist(), limits.tolist(), strict=True)
@@ -55,7 +61,7 @@ def follow(
     tokens = torch.tensor(padded, device=network.device)
     worst = np.where(lengths > 0, 0, np.inf)
     for index in range(longest):
-        step = network.forward(tokens[:, index, None], past, edits)
+        step = network.forward(tokens[:, index, None], past, hooks)
         gap = shortfall(network.logits(step.states[-1][:, 0]), tokens[:, index + 1])
         worst, past = np.maximum(worst, np.where(index < lengths, gap, 0)), step.past
     return worst

@@ -1,5 +1,7 @@
 """Target-blind geometry at the SEP position. It is given prefixes, and never an answer.
 
+A researcher may also fit it at a later position, where the prefixes hold the digits before it.
+
 `Gc` is the second moment of the source-state changes that random upstream perturbations cause.
 `Go` is the second moment of the gradients, at the source, of nine summaries of the next-token
 distribution. The candidate is their leading balanced modes (see `balancing`).

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from jspace.lab.arithmetic.tokens import MAX_LENGTH
-from jspace.lab.neural.network import Edit, Pass, Past, apply_edits, batch_size
+from jspace.lab.neural.network import MLP, Hook, Pass, Past, apply_hooks, batch_size, head_names
 from jspace.lab.plan.sections import ModelShape
 from jspace.lab.terms import VOCABULARY
 from jspace.stats.stream import Stream
@@ -19,9 +19,9 @@ NORM_EPSILON = 1e-6
 
 
 class Block(nn.Module):
-    def __init__(self, width: int, heads: int) -> None:
+    def __init__(self, layer: int, width: int, heads: int) -> None:
         super().__init__()
-        self.heads = heads
+        self.layer, self.heads = layer, heads
         self.attention_norm = nn.RMSNorm(width, NORM_EPSILON)
         self.qkv = nn.Linear(width, 3 * width, bias=False)
         self.attention_out = nn.Linear(width, width, bias=False)
@@ -35,6 +35,7 @@ class Block(nn.Module):
         turns: Tensor,
         mask: Tensor | None,
         cached: tuple[Tensor, Tensor] | None,
+        hooks: Sequence[Hook] = (),
     ) -> tuple[Tensor, tuple[Tensor, Tensor]]:
         qkv = self.qkv(self.attention_norm(states)).unflatten(-1, (3, self.heads, -1))
         queries, keys, values = qkv.permute(2, 0, 3, 1, 4)  # each [batch, head, position, dim]
@@ -42,9 +43,16 @@ class Block(nn.Module):
         if cached is not None:
             keys, values = torch.cat([cached[0], keys], 2), torch.cat([cached[1], values], 2)
         mixed = attend(queries, keys, values, mask)
-        states = states + self.attention_out(mixed.transpose(1, 2).flatten(2))
-        states = states + self.mlp_out(functional.gelu(self.mlp_in(self.mlp_norm(states))))
-        return states, (keys, values)
+        offset = keys.shape[2] - queries.shape[2]
+        attended = self.attention_out(mixed.transpose(1, 2).flatten(2))
+        for head, part in enumerate(head_names(self.heads)):
+            if any((hook.layer, hook.part) == (self.layer, part) for hook in hooks):
+                # The output is a sum over the heads, in which this one's term is exchanged.
+                own = mixed[:, head] @ self.attention_out.weight.chunk(self.heads, 1)[head].T
+                attended = attended + (apply_hooks(own, self.layer, offset, hooks, part) - own)
+        states = states + attended
+        written = self.mlp_out(functional.gelu(self.mlp_in(self.mlp_norm(states))))
+        return states + apply_hooks(written, self.layer, offset, hooks, MLP), (keys, values)
 
 
 class Decoder(nn.Module):
@@ -56,7 +64,7 @@ class Decoder(nn.Module):
         super().__init__()
         self.embedding = nn.Embedding(VOCABULARY, shape.width)
         self.heads, self.batch = shape.heads, batch_size(shape.layers, shape.width)
-        self.layers = [Block(shape.width, shape.heads) for _ in range(shape.layers)]
+        self.layers = [Block(n + 1, shape.width, shape.heads) for n in range(shape.layers)]
         self.blocks = nn.ModuleList(self.layers)
         self.norm = nn.RMSNorm(shape.width, NORM_EPSILON)
         self.head = nn.Linear(shape.width, VOCABULARY, bias=False)
@@ -73,7 +81,7 @@ class Decoder(nn.Module):
         self,
         tokens: Tensor,
         past: Past | None = None,
-        edits: Sequence[Edit] = (),
+        hooks: Sequence[Hook] = (),
         natural: Pass | None = None,
     ) -> Pass:
         seen = tokens if past is None else torch.cat([past.tokens, tokens], 1)
@@ -83,13 +91,14 @@ class Decoder(nn.Module):
             positions = torch.arange(seen.shape[1], device=self.device)
             mask = positions <= positions[offset:, None]
         turns = self.angles[offset : seen.shape[1]]
-        states, cache = [self.embedding(tokens)], []
+        states, cache = [apply_hooks(self.embedding(tokens), 0, offset, hooks)], []
         for index, block in enumerate(self.blocks):
-            if natural is not None and all(edit.layer > index for edit in edits):
+            if natural is not None and all(hook.untouched_blocks > index for hook in hooks):
                 state, cached = natural.states[index + 1], natural.past.cache[index]
             else:
-                state, cached = block(states[-1], turns, mask, past.cache[index] if past else None)
-            states.append(apply_edits(state, index + 1, offset, edits))
+                before = past.cache[index] if past else None
+                state, cached = block(states[-1], turns, mask, before, hooks)
+            states.append(apply_hooks(state, index + 1, offset, hooks))
             cache.append(cached)
         return Pass(states, Past(seen, cache))
 

@@ -16,6 +16,13 @@ from jspace.stats.stream import Integers
 # 12 × 512 models 128 prompts, which keeps every stage well within 4 GiB.
 _MAX_BATCH, _MAX_STATES = 512, 1 << 20
 
+RESIDUAL, MLP = "residual", "mlp"
+
+
+def head_names(heads: int) -> list[str]:
+    """The parts of a block's attention, in the order of their weights."""
+    return [f"head{index}" for index in range(heads)]
+
 
 def batch_size(layers: int, width: int) -> int:
     """Prompts in one pass. Rounding depends on it, so it follows the model and not the device."""
@@ -24,12 +31,22 @@ def batch_size(layers: int, width: int) -> int:
 
 
 @dataclass(frozen=True)
-class Edit:
-    """Replaces the state [batch, width] at one layer and one absolute position."""
+class Hook:
+    """Replaces a state [batch, width] at one layer and one absolute position.
+
+    The state is the residual stream after that layer's block, or what a `part` of the block, which
+    is a head or the MLP, adds to the stream.
+    """
 
     layer: int
     position: int
     apply: Callable[[Tensor], Tensor]
+    part: str = RESIDUAL
+
+    @property
+    def untouched_blocks(self) -> int:
+        """How many blocks compute the same with this hook as without it."""
+        return self.layer if self.part == RESIDUAL else self.layer - 1
 
 
 @dataclass(frozen=True)
@@ -56,12 +73,12 @@ class Network(Protocol):
         self,
         tokens: Tensor,
         past: Past | None = None,
-        edits: Sequence[Edit] = (),
+        hooks: Sequence[Hook] = (),
         natural: Pass | None = None,
     ) -> Pass:
         """Read `tokens` [batch, position], after `past`.
 
-        `natural` is the same pass without edits, which spares the blocks before the first edit.
+        `natural` is the same pass without hooks, which spares the blocks before the first hook.
         """
 
     def propagate(self, past: Past, states: Tensor, start: int, stop: int) -> Tensor:
@@ -73,13 +90,17 @@ class Network(Protocol):
 
 @dataclass(frozen=True)
 class Prefixes:
-    """Right-padded prompts [row, position] that end at their only SEP, and so hold no answer."""
+    """Right-padded prompts [row, position] that end at their only SEP, and so hold no answer.
+
+    Only a researcher's own assay goes further, by a stated number of `written` answer tokens.
+    """
 
     tokens: Integers
+    written: int = 0
 
     def __post_init__(self) -> None:
         tokens = self.tokens
-        ends_at_sep = tokens[np.arange(len(tokens)), self.lengths - 1] == SEP
+        ends_at_sep = tokens[np.arange(len(tokens)), self.lengths - 1 - self.written] == SEP
         beyond = np.arange(tokens.shape[1]) >= self.lengths[:, None]
         sound = (tokens[:, 0] == BOS) & ends_at_sep & ((tokens == SEP).sum(axis=1) == 1)
         sound &= ~(tokens == EOS).any(axis=1) & ((tokens == PAD) == beyond).all(axis=1)
@@ -111,11 +132,11 @@ class Prefixes:
 
 @dataclass(frozen=True)
 class Reading:
-    """A batch of prompts, read up to SEP, and the natural states there."""
+    """A batch of prompts, read to their last token, and the natural states there."""
 
     network: Network
-    past: Past  # of the tokens before SEP
-    at_sep: Pass
+    past: Past  # of the tokens before the last
+    last: Pass
 
     @classmethod
     @torch.no_grad()
@@ -128,27 +149,29 @@ class Reading:
     @property
     def states(self) -> list[Tensor]:
         """[layer][batch, width]"""
-        return [state[:, 0] for state in self.at_sep.states]
+        return [state[:, 0] for state in self.last.states]
 
     @property
-    def sep(self) -> int:
-        """The absolute position of SEP."""
+    def position(self) -> int:
+        """The absolute position of the last token."""
         return self.past.tokens.shape[1]
 
     def propagate(self, states: Tensor, start: int, stop: int) -> Tensor:
         return self.network.propagate(self.past, states, start, stop)
 
     def finish(self, states: Tensor, layer: int) -> Tensor:
-        """The logits that follow from SEP states [batch, k, width] at `layer`."""
+        """The logits that follow from last states [batch, k, width] at `layer`."""
         return self.network.logits(self.propagate(states, layer, len(self.states) - 1))
 
 
-def apply_edits(states: Tensor, layer: int, offset: int, edits: Sequence[Edit]) -> Tensor:
-    """Edit `states` [batch, position, width], whose first position is `offset`."""
-    for edit in edits:
-        index = edit.position - offset
-        if edit.layer == layer and 0 <= index < states.shape[1]:
-            edited = edit.apply(states[:, index])
+def apply_hooks(
+    states: Tensor, layer: int, offset: int, hooks: Sequence[Hook], part: str = RESIDUAL
+) -> Tensor:
+    """Edit one part's `states` [batch, position, width], whose first position is `offset`."""
+    for hook in hooks:
+        index = hook.position - offset
+        if (hook.layer, hook.part) == (layer, part) and 0 <= index < states.shape[1]:
+            edited = hook.apply(states[:, index])
             states = states.clone()
             states[:, index] = edited
     return states

@@ -9,6 +9,7 @@ import pandas as pd
 import torch
 from pydantic import BaseModel
 
+from jspace.errors import RunError
 from jspace.lab import layout, tables
 from jspace.lab.arithmetic.curriculum import batches
 from jspace.lab.arithmetic.panels import Panels
@@ -18,7 +19,7 @@ from jspace.lab.neural.checkpoints import resume_states, save_resume_state, seri
 from jspace.lab.neural.devices import environment, training_dtype
 from jspace.lab.neural.generation import answer
 from jspace.lab.neural.learner import Learner, learning_rate
-from jspace.lab.neural.model import initial_model
+from jspace.lab.neural.model import Decoder, initial_model
 from jspace.lab.plan.model import LabPlan
 from jspace.lab.records import Environment, Report, UnitRecord
 from jspace.lab.terms import Speedup, Unit
@@ -91,8 +92,7 @@ class Trainer:
             if step in measured:
                 position.metrics.append({"step": step, "loss": loss, "lr": rate} | self._evaluate())
             if step % rules.progress_every == 0 or step == rules.steps:
-                speed = (step - first) / max(time.monotonic() - began, 1e-6)
-                pace = {"steps_per_second": speed, "eta_seconds": (rules.steps - step) / speed}
+                pace = _pace(step - first, began, rules.steps - step)
                 self.report("train", step=step, loss=loss, lr=rate, **pace)
             if step % rules.resume_every == 0 or step in rules.checkpoint_steps:
                 self._save()
@@ -170,3 +170,26 @@ class Trainer:
             checkpoints=tuple(position.checkpoints),
             environments=position.environments,
         )
+
+
+def train_alone(plan: LabPlan, unit: Unit, device: torch.device, report: Report) -> Decoder:
+    """The model that `Trainer` arrives at, without its files, evaluations and resumption."""
+    with torch.random.fork_rng(devices=[]):  # the layers draw weights that are then replaced
+        model = initial_model(plan.model, unit.seed).to(device)
+    rules, began = plan.training, time.monotonic()
+    learner = Learner(model, rules, training_dtype(device))
+    with torch.enable_grad():  # type: ignore[no-untyped-call, unused-ignore]
+        for step, (_, tokens) in enumerate(batches(plan, unit, 0), 1):
+            loss = learner.step(tokens, rate := learning_rate(step, rules))
+            if step % rules.progress_every == 0 or step == rules.steps:
+                if not learner.loss(tokens).isfinite():
+                    raise RunError(f"The training of {unit} diverged by step {step}.")
+                pace = _pace(step, began, rules.steps - step)
+                report("train", step=step, loss=loss.item(), lr=rate, **pace)
+    model.zero_grad()
+    return model.requires_grad_(False)
+
+
+def _pace(done: int, began: float, left: int) -> dict[str, float]:
+    speed = done / max(time.monotonic() - began, 1e-6)
+    return {"steps_per_second": speed, "eta_seconds": left / speed}

@@ -153,3 +153,8 @@ def at_site(typed: dict[str, Any], pair: LayerPair, rank: int) -> dict[str, Any]
     if not isinstance(geometry := typed.get("geometry"), dict):
         return typed
     return typed | {"geometry": {"layer_pairs": [pair], "ranks": [rank]} | geometry}
+
+
+def without_lock(typed: dict[str, Any]) -> dict[str, Any]:
+    """Typed values that resolve with no lock, for uses that do not depend on a site."""
+    return at_site(typed, LayerPair(1, 2), 1) if typed.get("phase") == "confirmation" else typed

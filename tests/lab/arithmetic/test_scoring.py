@@ -7,7 +7,7 @@ from jspace.lab.arithmetic.scoring import is_valid, score_assays
 PAIR = pd.DataFrame(
     [["+", 372, 465, "837", "737"]],
     columns=["operator", "clean_left", "clean_right", "clean_target", "corrupt_target"],
-)
+).assign(pair_id=7)
 HONEST = {
     "clean": "837",
     "corrupt": "737",
@@ -20,7 +20,7 @@ HONEST = {
 
 def score(column, **outputs):
     """The assays in which `column` holds. An output that ends in a dot never reached EOS."""
-    rows = [(0, a, text.rstrip("."), "." not in text) for a, text in (HONEST | outputs).items()]
+    rows = [(7, a, text.rstrip("."), "." not in text) for a, text in (HONEST | outputs).items()]
     frame = pd.DataFrame(rows, columns=["pair_id", "assay", "generated", "terminated"])
     return set(frame["assay"][score_assays(frame, PAIR)[column]])
 
@@ -66,3 +66,10 @@ def test_the_directional_audit():
     outputs = {"patch": "838", "rescue": "737", "transplant": "7377", "ablation": "837"}
     assert score("affected_ok", **outputs) == {"clean", "corrupt", "patch"}
     assert score("unaffected_ok", **outputs) == {"clean", "corrupt", "rescue", "ablation"}
+
+
+@pytest.mark.parametrize("assays", [[*HONEST, "clean"], list(HONEST)[1:]])
+def test_a_pair_needs_exactly_one_clean_row(assays):
+    frame = pd.DataFrame({"pair_id": 7, "assay": assays, "generated": "837", "terminated": True})
+    with pytest.raises(ValueError, match=r"duplicate|non-finite"):
+        score_assays(frame, PAIR)

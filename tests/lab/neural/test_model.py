@@ -7,7 +7,7 @@ from jspace.lab.arithmetic.samplers import Distribution
 from jspace.lab.arithmetic.tokens import BOS, EOS, PAD, SEP, decode, encode
 from jspace.lab.neural.generation import answer, generate
 from jspace.lab.neural.model import Decoder, initial_model, rotate
-from jspace.lab.neural.network import Edit, Prefixes, Reading
+from jspace.lab.neural.network import Hook, Prefixes, Reading
 from jspace.lab.plan.sections import ModelShape
 from jspace.stats.stream import Stream
 from support import plans
@@ -21,10 +21,10 @@ def problems(widths, count=12):
     return distribution.sample(Stream(1), np.arange(count))
 
 
-def uncached(prompt, limit, edits=()):
+def uncached(prompt, limit, hooks=()):
     tokens = [token for token in prompt.tolist() if token != PAD]
     for _ in range(limit):
-        states = MODEL.forward(torch.tensor([tokens]), edits=edits).states
+        states = MODEL.forward(torch.tensor([tokens]), hooks=hooks).states
         tokens.append(int(MODEL.logits(states[-1])[0, -1].argmax()))
     return decode(tokens[-limit:])
 
@@ -53,10 +53,10 @@ def test_an_edit_fires_once_at_its_position_and_cached_equals_uncached(layer):
         return -3 * state
 
     reading = Reading.of(MODEL, Prefixes(prompts), np.arange(12))
-    edits = [Edit(layer, reading.sep, flip)]
-    edited = generate(reading, np.full(12, 5), edits)
+    hooks = [Hook(layer, reading.position, flip)]
+    edited = generate(reading, np.full(12, 5), hooks)
     assert calls == [12]
-    assert list(edited.itertuples(index=False)) == [uncached(row, 5, edits) for row in prompts]
+    assert list(edited.itertuples(index=False)) == [uncached(row, 5, hooks) for row in prompts]
     assert not edited.equals(generate(reading, np.full(12, 5)))
 
 
@@ -66,8 +66,8 @@ def test_alternative_states_propagate_as_separate_edited_passes_would():
     alternatives = torch.randn(12, 4, 16, generator=torch.Generator().manual_seed(0))
     together = reading.propagate(alternatives, 1, 3)
     for k in range(4):
-        edit = Edit(1, reading.sep, lambda state, k=k: alternatives[:, k])
-        alone = MODEL.forward(torch.as_tensor(prompts), edits=[edit]).states[3][:, -1]
+        edit = Hook(1, reading.position, lambda state, k=k: alternatives[:, k])
+        alone = MODEL.forward(torch.as_tensor(prompts), hooks=[edit]).states[3][:, -1]
         torch.testing.assert_close(together[:, k], alone)
 
 
