@@ -20,8 +20,10 @@ def read_file(path: Path) -> bytes:
     try:
         if path.is_dir():
             raise InputError(f"{path} is a folder. Name the files in it.")
+        # A bounded read first claims the whole bound in memory, so only a pipe gets one.
+        bound = -1 if path.is_file() else MAX_BYTES + 1
         with path.open("rb") as file:
-            if path.stat().st_size > MAX_BYTES or len(data := file.read(MAX_BYTES + 1)) > MAX_BYTES:
+            if path.stat().st_size > MAX_BYTES or len(data := file.read(bound)) > MAX_BYTES:
                 raise InputError(f"{path} is larger than {MAX_BYTES:,} bytes. Split it.")
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
