@@ -119,11 +119,17 @@ class Complaints:
         runs = self.results["run"].to_numpy()
         seen = np.bincount(runs[runs >= 0], minlength=len(missing)) + tally.failed_attempts
         lacking = np.flatnonzero(missing.any(axis=1))
+        unmatched = []  # conditions whose rows may be among those with stray seeds
         for condition in self.plan.conditions:
             own = registration.runs_of(condition)
             if missing[own].any() and not seen[own].any():
                 lacking = lacking[(lacking < own.start) | (lacking >= own.stop)]
-                yield self._no_condition(condition, int(tally.filtered_rows[own].sum()))
+                if (filtered := int(tally.filtered_rows[own].sum())) or (runs >= 0).all():
+                    yield self._no_condition(condition, filtered)
+                else:
+                    unmatched.append(condition)
+        if unmatched:
+            yield f"No row has a registered seed in the condition(s) {some(unmatched)}."
         for number in lacking[:_SHOWN].tolist():
             yield self._short_run(number, np.flatnonzero(missing[number]))
         if len(lacking) > _SHOWN:

@@ -29,6 +29,8 @@ def test_a_pilot_may_have_other_seeds():
     write_plan()
     said = shown("prereg", "check", "plan.toml", save(rows().assign(seed=lambda t: t.seed + 100)))
     assert "record would refuse them" in said
+    assert "No row has a registered seed in the condition(s) 'new', 'old'." in said
+    assert "There is no result" not in said
 
 
 @pytest.mark.parametrize(

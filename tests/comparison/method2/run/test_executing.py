@@ -45,7 +45,8 @@ def test_each_run_starts_once_and_its_results_need_no_column_for_what_it_was_tol
 def test_a_command_that_is_not_python_and_runs_every_condition_at_once():
     if WINDOWS:
         script, start = "go.cmd", ["cmd", "/c", "go.cmd"]
-        save('@(echo condition,score& echo new,1%1& echo old,2) > "%~2\\a.csv"\r\n', script)
+        lines = ("condition,score", "new,1%1", "old,2")
+        save("".join(f'@echo {line} >> "%~2\\a.csv"\r\n' for line in lines), script)
     else:
         script, start = "go.sh", ["./go.sh"]
         save('#!/bin/sh\nprintf "condition,score\\nnew,1$1\\nold,2\\n" > "$2/a.csv"\n', script)
