@@ -82,7 +82,7 @@ def _unit(seed: int, arm: str) -> Unit:
 
 
 def _device(request: str) -> str:
-    if request not in ("auto", "cpu", "cuda"):
+    if (request := str(request)) not in ("auto", "cpu", "cuda"):
         raise InputError(f"There is no device {request!r}. Choose from auto, cpu, cuda.")
     return available_devices(request)[0]
 

@@ -20,6 +20,7 @@ from jspace.comparison.method1.records import (
     Recording,
     Summary,
 )
+from jspace.comparison.method1.sheets import require_storable
 from jspace.comparison.method1.values import join_files, parse_measurements
 from jspace.errors import InputError, MalformedError, itemized
 from jspace.prereg.seal import Seal
@@ -76,6 +77,7 @@ def _read(
     frames = []
     for path, data in zip(paths, contents, strict=True):
         try:
+            require_storable(path.name, data)
             frames.append(parse_measurements(path.name, data, plan))
         except MalformedError as error:
             raise InputError(f"{path}: {error}") from None

@@ -8,6 +8,7 @@ from jspace.comparison.layout import posix, typed_items_path
 from jspace.comparison.method1.plan import ComparisonPlan
 from jspace.comparison.method1.records import ITEM_LIST, ITEMS
 from jspace.comparison.method1.report import statement
+from jspace.comparison.method1.sheets import require_storable
 from jspace.comparison.method1.values import parse_items
 from jspace.errors import InputError, MalformedError
 from jspace.prereg.plan import TypedPlan, over_limit, unusable
@@ -24,6 +25,7 @@ def prepare(typed: TypedPlan) -> tuple[ComparisonPlan, Enclosures]:
         path = typed.folder / posix(plan.items)
         files[typed_items_path(plan.items)] = data = read_file(path)
         try:
+            require_storable(path.name, data)
             items = parse_items(path.name, data)
         except MalformedError as error:
             raise InputError(f"The item list {path} cannot be used: {error}") from None

@@ -1,6 +1,6 @@
 """How a researcher says what to change in a model: which state, to what, and in which subspace."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 import torch
@@ -25,6 +25,8 @@ class Subspace:
                 "A subspace is a matrix [width, rank] with a direction in each column, and this "
                 f"one is {list(self.write.shape)}."
             )
+        if read is None and torch.linalg.matrix_rank(self.write.detach()) < self.rank:
+            raise InputError("A subspace's columns must be independent, and none may be zero.")
         self.read: Tensor = (
             torch.linalg.pinv(self.write).T if read is None else as_floats(read, "`read`")
         )
@@ -38,9 +40,12 @@ class Subspace:
     def rank(self) -> int:
         return self.write.shape[1]
 
-    def project(self, vectors: Tensor) -> Tensor:
+    def project(self, vectors: Tensor | ArrayLike) -> Tensor:
         """The part of each vector [..., width] that lies in the subspace."""
-        return vectors @ self.read.to(vectors) @ self.write.to(vectors).T
+        given = as_floats(vectors, "What is projected")
+        if given.shape[-1:] != self.write.shape[:1]:
+            raise InputError(f"{self} cannot project a tensor of {list(given.shape)}.")
+        return given @ self.read.to(given) @ self.write.to(given).T
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +60,7 @@ class Edit:
 
     layer: int
     value: Tensor | ArrayLike
+    _: KW_ONLY
     position: int = 0
     part: str = RESIDUAL
     subspace: Subspace | None = None

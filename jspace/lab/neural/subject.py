@@ -137,7 +137,7 @@ class Model:
     def _batches(
         self, prompts: Prompts, edits: Edit | Iterable[Edit], generating: bool = False
     ) -> Iterator[_Batch]:
-        listed = [edits] if isinstance(edits, Edit) else edits
+        listed = edits if isinstance(edits, Iterable) else [edits]
         checked = [(edit, self._values(edit, prompts, generating)) for edit in listed]
         tokens, shapes = prompts.tokens(), np.stack([prompts.sep, prompts.written], axis=1)
         for sep, written in np.unique(shapes, axis=0).tolist():
@@ -148,7 +148,7 @@ class Model:
                 yield _Batch(rows, read, sep, hooks)
 
     def _values(self, edit: Edit, prompts: Prompts, generating: bool) -> Tensor:
-        """An edit's value for each prompt. An edit that could never act is refused."""
+        """An edit's value for each prompt. An edit of a place that does not exist is refused."""
         if not isinstance(edit, Edit):
             raise InputError(f"An edit must be a jspace.Edit, not {type(edit)}.")
         _within(edit.layer, self._layers(edit.part), f"the layer of an edit of {edit.part}")

@@ -191,10 +191,14 @@ def test_a_list_that_is_spelled_in_parts_reads_as_a_whole(cells, monkeypatch):
 def test_only_a_new_file_is_held_to_the_limit_on_lists(sealed, tmp_path, monkeypatch):
     data = rows().assign(extra=[[0, 0, 0]] * 64).to_parquet()
     root = record(sealed, tmp_path, data, "t.parquet").path
-    [original] = (root / "originals").iterdir()
     monkeypatch.setattr(sheets, "MAX_LISTED", 191)
-    with pytest.raises(MalformedError, match=r"192 values inside lists; the limit .* is 191"):
-        sheets.require_storable(original.name, original.read_bytes())
+    (again := tmp_path / "again").mkdir()
+    with pytest.raises(jspace.InputError, match=r"192 values inside lists; the limit .* is 191"):
+        record(sealed, again, data, "t.parquet")
+    plan = sealed / "plan.toml"
+    (again / "plan.toml").write_text(plan.read_text().replace("items.csv", "t.parquet"))
+    with pytest.raises(jspace.InputError, match=r"The item list .* 192 values inside lists"):
+        jspace.seal(again / "plan.toml", again / "seal")
     assert jspace.verify(root).verified
 
 

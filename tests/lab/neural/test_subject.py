@@ -71,7 +71,7 @@ def test_putting_a_state_back_changes_nothing_and_another_value_arrives(model, p
 def test_zeroing_a_part_everywhere_equals_zeroing_its_weights(model, part, matrix, columns):
     changed = jspace.load_model(STUDY, seed=101, device="cpu")
     getattr(changed.module.blocks[2], matrix).weight[:, columns] = 0
-    edits = [Edit(3, ZERO, position, part) for position in range(-9, 1)]
+    edits = [Edit(3, ZERO, position=position, part=part) for position in range(-9, 1)]
     torch.testing.assert_close(
         model.logits(PROMPTS, edits), changed.logits(PROMPTS), atol=1e-3, rtol=0
     )
@@ -108,7 +108,10 @@ def test_the_default_bases_are_the_published_ones(model):
         **{name: stored[f"5-6/{name}"] @ stored[f"5-6/{name}"].T for name in ("pca", "random")},
     }
     for name, projector in projectors.items():
-        assert pytest.approx(projector, abs=0.02) == found[name].project(torch.eye(48)).numpy().T
+        assert (
+            pytest.approx(projector, abs=0.02)
+            == found[name].project(np.eye(48, dtype=int)).numpy().T
+        )
 
 
 def test_bases_see_no_digit_past_their_position(model):
@@ -137,8 +140,8 @@ def test_the_panels_are_held_out_and_half_of_all_problems_are(model):
         (lambda m: m.logits(PROMPTS, Edit(7, ZERO)), "0 to 6"),
         (lambda m: m.logits(PROMPTS, Edit(0, ZERO, part="mlp")), "1 to 6"),
         (lambda m: m.logits(PROMPTS, Edit(2.0, ZERO)), "whole number"),
-        (lambda m: m.logits(PROMPTS, Edit(2, ZERO, -10)), "is before"),
-        (lambda m: m.generate(PROMPTS, Edit(2, ZERO, 5)), "past the end"),
+        (lambda m: m.logits(PROMPTS, Edit(2, ZERO, position=-10)), "is before"),
+        (lambda m: m.generate(PROMPTS, Edit(2, ZERO, position=5)), "past the end"),
         (lambda m: m.logits(PROMPTS, Edit(2, torch.zeros(2, 48))), "must be [3, 48]"),
         (lambda m: m.logits(PROMPTS, Edit(2, m.states(DONORS))), "a tensor or an array"),
         (lambda m: m.logits(PROMPTS, Edit(2, ZERO / 0)), "not finite"),
@@ -146,6 +149,9 @@ def test_the_panels_are_held_out_and_half_of_all_problems_are(model):
         (lambda m: m.logits(PROMPTS, Edit(2, ZERO, subspace=np.eye(48))), "jspace.Subspace"),
         (lambda m: m.logits(PROMPTS, Edit(2, ZERO, subspace=Subspace(np.eye(4)))), "width 48"),
         (lambda m: Subspace(np.zeros((2, 48))), "a direction in each column"),
+        (lambda m: Subspace(np.ones((48, 2))), "independent"),
+        (lambda m: Subspace(np.eye(4)).project(ZERO), "cannot project"),
+        (lambda m: m.generate(PROMPTS, None), "must be a jspace.Edit"),
         (lambda m: m.bases(3, 2, upstream=3), "0 to 2"),
         (lambda m: m.bases(3, 4, PROMPTS), "more than 3 prompts"),
         (lambda m: m.bases(3, 2, position=1), "answers begun"),
