@@ -66,3 +66,6 @@ def _can_link():
 
 
 needs_links = pytest.mark.skipif(not _can_link(), reason="symbolic links cannot be made here")
+needs_dask = pytest.mark.skipif(
+    WINE, reason="Dask hangs as it calibrates the clock, which ticks too finely under Wine"
+)

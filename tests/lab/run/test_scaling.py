@@ -10,6 +10,7 @@ import jspace
 from jspace.lab.run.log import read_log
 from jspace.storage.folder import Folder
 from support.commands import assert_same_results, run, start
+from support.systems import needs_dask
 
 
 def test_a_job_array_and_a_last_plain_execute(tiny_seal, tiny_run, tmp_path):
@@ -45,6 +46,7 @@ def test_an_impossible_request_trains_nothing(tiny_seal, tmp_path, options, word
     assert not any(tmp_path.iterdir())
 
 
+@needs_dask
 def test_a_cluster_refuses_other_source_and_survives_a_killed_worker(tiny_seal, tiny_run, tmp_path):
     def use_other_source():
         from jspace.prereg.source import running_source

@@ -27,7 +27,7 @@ from support.running import (
     verified,
 )
 from support.studies import rows, shown, stored
-from support.systems import KILLED, WINDOWS, own_terminal, press_ctrl_c
+from support.systems import KILLED, WINDOWS, needs_dask, own_terminal, press_ctrl_c
 
 # The ways to end jspace, each with the exit code that follows.
 ENDINGS = {
@@ -117,6 +117,7 @@ def test_calls_that_overlap_run_nothing_twice():
     assert_whole()
 
 
+@needs_dask
 def test_a_cluster_survives_a_killed_worker_and_ends_its_runs_with_their_coordinator():
     seal()
     fault("1 new", HANG)
