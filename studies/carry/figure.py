@@ -25,7 +25,7 @@ BASES = {
 
 def seed_means(bundle: Path) -> pd.DataFrame:
     """Each seed's mean scores in each condition, registered or not. The strata are equal."""
-    rows = pd.concat(map(pd.read_parquet, sorted(bundle.glob("originals/**/*.parquet"))))
+    rows = pd.concat(map(pd.read_parquet, sorted(bundle.glob("runs/*/originals/*.parquet"))))
     scores = ["own", *OUTCOMES, "moved", "rescued"]
     return rows.groupby(["condition", "seed"])[scores].mean()
 
