@@ -58,5 +58,5 @@ def resolve(values):
 def write(folder, values):
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / "plan.toml"
-    path.write_text(tomli_w.dumps(values), encoding="utf-8")
+    path.write_text(tomli_w.dumps(values), encoding="utf-8", newline="\n")
     return path

@@ -8,6 +8,7 @@ import jspace
 from jspace.report.export import destination
 from support import studies
 from support.commands import run, snapshot
+from support.systems import needs_links
 
 
 @pytest.fixture(autouse=True)
@@ -30,11 +31,14 @@ def test_nothing_is_exported_from_a_changed_source(path):
     assert not Path("out").exists()
 
 
-def test_nothing_is_written_in_a_bundle_or_a_seal():
-    Path("link").symlink_to("results")
-    for output in ("results", "results/a/b", "seal/out", "link/out"):
-        for source in ("seal", "results"):
-            assert_refused(source, output, 2, "lies in a bundle or a seal")
+@pytest.mark.parametrize(
+    "output", ["results", "results/a/b", "seal/out", pytest.param("link/out", marks=needs_links)]
+)
+def test_nothing_is_written_in_a_bundle_or_a_seal(output):
+    if output == "link/out":
+        Path("link").symlink_to("results")
+    for source in ("seal", "results"):
+        assert_refused(source, output, 2, "lies in a bundle or a seal")
 
 
 def test_a_users_file_is_never_overwritten():
