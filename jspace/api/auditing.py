@@ -190,7 +190,7 @@ def _require_consent(yes: bool, lines: Sequence[str]) -> None:
 def _require_writable(report: Path, bundles: list[Folder]) -> None:
     if any(_lies_in(report, bundle) for bundle in bundles):
         raise InputError(f"{report} would change the bundle that it is about. Write it elsewhere.")
-    if report.exists() and report.suffix.lower() not in (".html", ".htm"):
+    if report.exists() and not (report.is_file() and report.suffix.lower() in (".html", ".htm")):
         raise InputError(f"{report} exists and is no report. Name an .html file.")
 
 

@@ -71,7 +71,7 @@ def file_notes(files: Mapping[str, bytes]) -> Iterator[str]:
     if fragile := [name for name, data in sorted(taken.items()) if easily_lost(name, len(data))]:
         yield (
             f"Warning: some uploads leave out empty and hidden files, and an audit would miss "
-            f"{listed(fragile)}. Publish the seal and the results as a zip archive, or with git."
+            f"{listed(fragile)}. Publish the seal and the results as a zip archive."
         )
 
 

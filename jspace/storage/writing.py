@@ -17,6 +17,7 @@ from jspace.errors import RunError
 _RETRY_SECONDS = (0.05, 0.2, 0.5, 1.0)
 # A draft is a hidden folder beside its target. It is in use for as long as its lock is held.
 DRAFTS, _LOCK = f".draft-{'[0-9a-f]' * 32}", "lock"
+_STARTING_SECONDS = 60
 
 
 def write_whole(target: Path, data: bytes, temporary: Path | None = None) -> None:
@@ -29,6 +30,8 @@ def write_whole(target: Path, data: bytes, temporary: Path | None = None) -> Non
         temporary = temporary or stack.enter_context(drafting(target.parent)) / "file"
         stack.callback(temporary.unlink, missing_ok=True)
         write_new(temporary, data)
+        if os.name == "posix" and target.is_file():  # a private file stays private
+            shutil.copymode(target, temporary)
         try:
             replace(temporary, target)
         except PermissionError:
@@ -53,7 +56,8 @@ def drafting(parent: Path) -> Iterator[Path]:
     for earlier in parent.glob(DRAFTS):
         # Its owner adds nothing until it has the lock, so one that is only starting is spared.
         with contextlib.suppress(OSError):
-            if {path.name for path in earlier.iterdir()} - {_LOCK}:
+            is_old = time.time() - earlier.stat().st_mtime > _STARTING_SECONDS
+            if is_old or {path.name for path in earlier.iterdir()} - {_LOCK}:
                 with lock(earlier / _LOCK):
                     pass
                 shutil.rmtree(earlier)

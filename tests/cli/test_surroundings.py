@@ -7,6 +7,7 @@ import subprocess
 import sys
 import typing
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import typer
@@ -44,6 +45,24 @@ def test_every_flag_that_takes_text_is_known_as_one():
             if is_text and isinstance(parameter, typer.models.OptionInfo):
                 flags.add(f"--{name.replace('_', '-')}")
     assert flags == set(TEXT_FLAGS)
+
+
+def test_on_windows_the_program_expands_its_own_arguments(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("a.toml").touch()
+    typed = ["jspace", "*.toml", "--reason", "*.toml"]
+    monkeypatch.setattr("jspace.cli.sys", SimpleNamespace(platform="win32", argv=typed))
+    monkeypatch.setattr(typer.Typer, "__call__", lambda program, arguments: arguments)
+    assert app() == ["a.toml", "--reason", "*.toml"]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs modes and named pipes")
+def test_a_private_report_stays_private_and_a_pipe_is_no_report(recorded):
+    Path("audit.html").touch(0o600)
+    os.mkfifo("pipe.html")
+    assert run("verify", "results", "--report", "audit.html").exit_code == 0
+    assert Path("audit.html").stat().st_mode & 0o777 == 0o600
+    assert run("verify", "results", "--report", "pipe.html").exit_code == 2
 
 
 @pytest.mark.parametrize("reason", ["*.py", "~ 5%"])

@@ -33,6 +33,16 @@ def test_the_draft_of_a_killed_writer_is_cleared_by_the_next(tmp_path):
     assert names(tmp_path) == [".draft-chapter", "seal"]
 
 
+def test_a_draft_with_only_its_lock_is_cleared_once_it_cannot_be_starting(tmp_path):
+    (draft := tmp_path / f".draft-{'0' * 32}").mkdir()
+    (draft / "lock").touch()
+    write_whole(tmp_path / "a", b"x")
+    assert draft.exists()
+    os.utime(draft, (0, 0))
+    write_whole(tmp_path / "a", b"y")
+    assert names(tmp_path) == ["a"]
+
+
 def test_a_draft_that_is_in_use_is_spared(tmp_path):
     with drafting(tmp_path) as draft:
         (draft / "half").touch()

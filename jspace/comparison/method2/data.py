@@ -2,7 +2,7 @@
 
 import hashlib
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -15,6 +15,7 @@ from jspace.storage.documents import Document, FileEntry
 
 MAX_DATA_FILES = 200_000
 _SHOWN = 5
+_MODULES = (".py", ".pyw")
 
 
 class DataListing(Document):
@@ -37,6 +38,8 @@ def hash_data(names: Sequence[str], base: Path) -> DataListing:
         raise InputError(
             f"run.data: the limit is {MAX_DATA_FILES:,} files. Name an archive of them."
         )
+    if problem := _unsealed_bytecode(found.values()):
+        raise InputError(problem)
     return DataListing(files=tuple(_entry(name, found[name]) for name in sorted(found)))
 
 
@@ -47,6 +50,7 @@ class DataGuard:
         self._names, self.base = names, base.resolve()
         self._sealed = {entry.path: entry for entry in listing.files}
         self._good: dict[str, tuple[int, ...]] = {}
+        self.has_modules = any(Path(name).suffix in _MODULES for name in self._sealed)
 
     def require_unchanged(self) -> None:
         """Stop unless the data are those that were sealed."""
@@ -67,6 +71,16 @@ class DataGuard:
                 f"The data in {self.base} are not the sealed ones: {', '.join(problems[:_SHOWN])}"
                 f"{more}. Restore them, or name their folder with --data."
             )
+        if problem := _unsealed_bytecode(found.values()):
+            raise RunError(problem)
+
+
+def _unsealed_bytecode(paths: Iterable[Path]) -> str | None:
+    """No cache is hashed, and yet Python would run it in place of the hashed module beside it."""
+    for folder in sorted({path.parent for path in paths if path.suffix in _MODULES}):
+        if any((cache := folder / "__pycache__").glob("*.pyc")):
+            return f"run.data: Python could run {cache} in place of the sealed code. Delete it."
+    return None
 
 
 def _files(names: Sequence[str], base: Path) -> Iterator[tuple[str, Path]]:

@@ -163,3 +163,25 @@ def test_bytecode_that_a_seal_lists_is_checked_but_still_not_run(monkeypatch):
     assert not Path("ran").exists()
     Path("results/prereg/files", cached).write_bytes(b"other")
     assert not jspace.verify("results").verified
+
+
+def test_bytecode_among_the_data_is_refused_and_no_run_leaves_any(monkeypatch):
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    importing = f"import sys; sys.path.append({str(Path('lib').absolute())!r}); import helper\n"
+    studies.save(importing + running.SCRIPT, "train.py")
+    studies.save("", "lib/helper.py")
+    keys = running.keys()
+    keys["run"]["data"] = ["lib"]
+
+    cached = plant_bytecode("lib/helper.py")
+    with pytest.raises(jspace.InputError, match="in place of the sealed code"):
+        studies.seal(**keys)
+    cached.unlink()
+    studies.seal(**keys)
+    plant_bytecode("lib/helper.py")
+    assert "in place of the sealed code" in running.execute(code=1)
+    cached.unlink()
+    running.execute()
+    plant_bytecode("lib/helper.py")
+    assert "in place of the sealed code" in run("verify", "results", "--rerun", 1, "--yes").output
+    assert not Path("ran").exists()

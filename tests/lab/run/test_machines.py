@@ -28,6 +28,12 @@ def test_execute_names_its_device(tiny_seal, tmp_path):
     assert "Warning" not in outcome.stderr
 
 
+def test_execute_gives_the_warning_before_it_trains(tiny_seal, tmp_path, monkeypatch):
+    monkeypatch.setattr("jspace.lab.run.forecast._CORE_SECONDS", 1.0)
+    said = run("execute", tiny_seal, "-o", tmp_path, "--device", "cpu", "--arm", "deranged").stderr
+    assert 0 < said.index("Warning: on this CPU") < said.index("step 30")
+
+
 def test_days_of_work_on_a_cpu_get_a_warning(monkeypatch):
     assert re.search(r"roughly \d+ day\(s\).* CUDA build", lines("carry_discovery", ["cpu"])[1])
     assert len(lines("cpu_discovery", ["cpu"])) == 1

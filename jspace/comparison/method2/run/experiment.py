@@ -60,6 +60,8 @@ class Version:
             # Or on Windows a log is in a code page, and printing what that lacks ends the run.
             "PYTHONIOENCODING": "utf-8:backslashreplace",
         }
+        if self.data.has_modules:  # or importing one would leave a cache, which the guard refuses
+            variables["PYTHONDONTWRITEBYTECODE"] = "1"
         if device != AS_IT_IS:
             variables[VISIBLE] = device
         if threads:
