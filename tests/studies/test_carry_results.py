@@ -1,0 +1,72 @@
+"""The published carry study, which is never regenerated, and what its page quotes from it."""
+
+import ast
+import runpy
+from pathlib import Path
+
+import pytest
+
+import jspace
+from support.commands import snapshot
+
+ROOT = Path(__file__).parents[2]
+BUNDLE, SEAL, STUDY = (ROOT / folder / "carry" for folder in ("audits", "prereg", "studies"))
+PAGE = " ".join((ROOT / "docs/carry.md").read_text(encoding="utf-8").replace("−", "-").split())
+DIGEST = "bbb899d45bac373eca685eef9c552d76c9665a13bcd691ac1b194389a0bf5240"
+FIGURE = runpy.run_path(str(STUDY / "figure.py"))
+
+
+def test_it_verifies_and_the_page_quotes_its_contrasts():
+    audit = jspace.verify(BUNDLE, expect_seal=DIGEST)
+    assert audit.verified
+    assert (len(audit.draw.seeds), len(audit.contrasts), audit.amendments) == (11, 8, ())
+    assert all(text in PAGE for text in (DIGEST, audit.draw.nonce))
+    for each in audit.contrasts:
+        interval = f"{each.ci_low:+.3f} to {each.ci_high:+.3f}"
+        figures = f"{each.mean_effect:+.3f} | {interval} | {each.p_holm:.3f}"
+        assert f"| `{each.name}` | {figures} | `{each.status}` |" in PAGE
+
+
+def test_the_page_quotes_the_mean_scores():
+    means = FIGURE["seed_means"](BUNDLE).groupby("condition").mean()
+    carry = means["carry"]
+
+    def mediated(name):
+        blocked = carry["donor_free"] - carry[f"donor_held_{name}"]
+        return (blocked + carry[f"sham_held_{name}"] - carry["sham_free"]) / 2
+
+    for assay, score in {
+        "Patch": lambda name: means["moved"][f"patch_{name}"],
+        "Mediation": mediated,
+        "Rescue": lambda name: means["rescued"][f"rescue_{name}"],
+    }.items():
+        cells = (f"{score(name):.3f}" for name in ("candidate", "pca", "random", "trained"))
+        assert f"| {assay} | {' | '.join(cells)} |" in PAGE
+
+
+def test_the_figure_is_drawn_from_the_bundle(tmp_path):
+    FIGURE["main"](BUNDLE, tmp_path / "carry.png")
+    assert (tmp_path / "carry.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_working_folder_is_what_was_sealed_and_run():
+    assert snapshot(SEAL) == snapshot(BUNDLE / "prereg")
+    for sealed in [SEAL / "plan.toml", *(SEAL / "files").glob("*.*")]:
+        assert sealed.read_bytes() == (STUDY / sealed.name).read_bytes()
+
+
+@pytest.mark.parametrize("name", ["run.py", "assays.py", "pairs.py"])
+def test_the_sealed_code_uses_the_public_api_alone(name):
+    used = set()
+    for node in ast.walk(ast.parse((SEAL / "files" / name).read_bytes())):
+        match node:
+            case ast.ImportFrom(module=module, names=names) if module.startswith("jspace"):
+                used |= {f"{module}.{each.name}" for each in names}
+            case ast.Attribute(value=ast.Name(id="jspace"), attr=attribute):
+                used.add(f"jspace.{attribute}")
+    assert set() < used <= {f"jspace.{each}" for each in jspace.__all__}
+
+
+def test_it_is_small():
+    sizes = (len(data) for folder in (BUNDLE, SEAL, STUDY) for data in snapshot(folder).values())
+    assert sum(sizes) < 15_000_000
