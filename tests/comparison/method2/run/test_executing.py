@@ -187,8 +187,8 @@ def test_failures_that_differ_only_in_a_path_are_alike():
 def test_a_bare_name_is_sought_on_the_path_and_never_in_the_live_folder(monkeypatch):
     name = "tool.exe" if WINDOWS else "tool"
     program = shutil.which("hostname" if WINDOWS else "true")
-    Path("bin").mkdir(), shutil.copy(program, name), shutil.copy(program, "bin/" + name)
     seal({"command": ["tool", "{output}"]})
+    Path("bin").mkdir(), shutil.copy(program, name), shutil.copy(program, "bin/" + name)
     assert "could not be started" in execute("--seed", 0, code=1)
     monkeypatch.setenv("PATH", str(Path("bin").absolute()), prepend=os.pathsep)
     assert "could not be started" not in execute("--seed", 0, code=1)
