@@ -41,7 +41,10 @@ def _cells(column: pd.Series) -> pa.Array:
 
 
 def _storable(kind: pa.DataType) -> pa.DataType:
-    """Polars hands over its text as views, which Arrow cannot always write."""
+    """Polars hands over its text as views, which Arrow cannot always write.
+
+    Its categories have unsigned codes, with which older releases of Arrow make no pandas frame.
+    """
     if pa.types.is_dictionary(kind):
-        return pa.dictionary(kind.index_type, _storable(kind.value_type))
+        return pa.dictionary(pa.int32(), _storable(kind.value_type))
     return pa.large_string() if pa.types.is_string_view(kind) else kind
