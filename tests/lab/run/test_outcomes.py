@@ -6,6 +6,7 @@ import pytest
 import torch
 
 import jspace
+from jspace.lab.neural.learner import Learner
 from jspace.lab.run import unit
 from jspace.lab.terms import ARMS, Unit
 from jspace.runner.tasks import Batch
@@ -37,16 +38,32 @@ def test_progress_metrics_and_checkpoints_come_when_the_plan_says(tiny_run):
     assert not list(tiny_run.glob(".work/**/*.safetensors"))
 
 
-@pytest.mark.parametrize("steps", [30, 2], ids=["midway", "on the last update"])
-def test_divergence_is_a_recorded_outcome_that_verifies(tmp_path, steps):
-    rules = {"steps": steps, "warmup_steps": 0, "decay_steps": 0, "checkpoints": []}
-    rules["learning_rate"] = 1e6
+def assert_diverges_and_verifies(tmp_path, steps, **rules):
+    rules |= {"steps": steps, "warmup_steps": 0, "decay_steps": 0, "checkpoints": []}
     assert execute(tmp_path, training=rules, curriculum=[plans.stage("any", steps)]).exit_code == 0
     record = read_json(tmp_path / "results/training/seed_1/correct/unit.json")
     assert record["outcome"] == "diverged"
     audit = jspace.verify(tmp_path / "results")
     assert audit.verified
     assert {contrast.obstacles[0].cause for contrast in audit.contrasts} == {"diverged"}
+
+
+def test_divergence_is_a_recorded_outcome_that_verifies(tmp_path):
+    assert_diverges_and_verifies(tmp_path, 30, learning_rate=1e6)
+
+
+def test_so_is_divergence_on_the_last_update(tmp_path, monkeypatch):
+    """The step at which a huge learning rate overflows depends on PyTorch's kernels."""
+    step = Learner.step
+
+    def ruinous(learner, *arguments):
+        loss = step(learner, *arguments)
+        for weights in learner.model.parameters():
+            weights.detach().fill_(torch.nan)
+        return loss
+
+    monkeypatch.setattr(Learner, "step", ruinous)
+    assert_diverges_and_verifies(tmp_path, 1)
 
 
 def test_an_incompetent_model_gets_no_geometry_and_verifies(tmp_path):
