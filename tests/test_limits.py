@@ -177,7 +177,8 @@ def test_a_long_number_is_refused_by_its_key(form):
     "text",
     [
         ".".join("a" * MAX_DEPTH) + " = 1",
-        f"a = -{'9' * MAX_DIGITS}",
+        f"a = {'9' * MAX_DIGITS}",
+        f"a = -{'9' * (MAX_DIGITS - 1)}",
         f"a = [0.{LONG_NUMBER}, {LONG_NUMBER}.5, {LONG_NUMBER}e-5000]",
         f"a = 1 # {LONG_KEY}",
         *(f"a = {q}{LONG_KEY} {LONG_NUMBER}{q}" for q in ('"', "'", '"""', "'''")),

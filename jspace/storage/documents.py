@@ -23,7 +23,7 @@ MAX_ENTRIES = 1_000_000
 MAX_DIGITS = 4_300
 TOO_DEEP = f"is nested more than {MAX_DEPTH} deep"
 TOO_MANY_DIGITS = f"has more than {MAX_DIGITS:,} digits, the limit for any whole number"
-_TOO_LONG = 10**MAX_DIGITS
+_TOO_LONG, _TOO_LONG_NEGATIVE = 10**MAX_DIGITS, -(10 ** (MAX_DIGITS - 1))
 # A long list can have a problem in every entry. So many are named, and so many looked at.
 _MAX_PROBLEMS, _MAX_ERRORS = 50, 250_000
 # How a message words each of pydantic's bounds on a number.
@@ -109,7 +109,8 @@ def require_bounded(value: dict[str, Any]) -> dict[str, Any]:
 
 
 def _require_bounded(value: object, place: Place) -> None:
-    if isinstance(value, int) and abs(value) >= _TOO_LONG:
+    # Some releases of pydantic count a minus sign as a digit, and then name no key.
+    if isinstance(value, int) and not _TOO_LONG_NEGATIVE < value < _TOO_LONG:
         raise MalformedError(_at(place, TOO_MANY_DIGITS))
     if isinstance(value, dict | list):
         if len(place) >= MAX_DEPTH:

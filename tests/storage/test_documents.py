@@ -65,7 +65,16 @@ def test_of_many_problems_only_the_first_are_named(monkeypatch):
         validate(Example, {"seed": 1, "share": 0.5, "more": [-1] * 2_000})
 
 
-@pytest.mark.parametrize("sign", [1, -1])
-def test_the_longest_number_is_refused_by_its_key(sign):
-    with pytest.raises(MalformedError, match=r"^seed: must be at (most|least)"):
-        validate(Example, {"seed": sign * (10**4300 - 1), "share": 0.5})
+@pytest.mark.parametrize(
+    ("sign", "digits", "problem"),
+    [
+        ("", 4300, "must be at most"),
+        ("", 4301, "has more than 4,300 digits"),
+        ("-", 4299, "must be at least"),
+        ("-", 4300, "has more than 4,300 digits"),
+    ],
+)
+def test_a_number_on_either_side_of_the_limit_is_refused_by_its_key(sign, digits, problem):
+    text = f'{{"seed": {sign}{"9" * digits}, "share": 0.5}}'
+    with pytest.raises(MalformedError, match=f"^seed: {problem}"):
+        validate(Example, parse_json(text.encode()))
