@@ -26,9 +26,12 @@ assert kernel.GenerateConsoleCtrlEvent(0, 0)
 
 
 def mend_wine():
-    """Wine 8 aborts in CopyFile2, which `shutil` can do without."""
+    """Keeps the tests away from what aborts Wine 8."""
     if WINE:
+        # `shutil` can do without this call.
         vars(sys.modules["_winapi"]).pop("CopyFile2", None)
+        # PyTorch would multiply BF16 with AMX instructions on a CPU that has them.
+        os.environ["ONEDNN_MAX_CPU_ISA"] = "AVX512_CORE_BF16"
 
 
 def own_terminal():
