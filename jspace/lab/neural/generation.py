@@ -9,30 +9,36 @@ from torch import Tensor
 
 from jspace.lab.arithmetic.problems import Problems
 from jspace.lab.arithmetic.tokens import EOS, SEP, decode, output_limit, output_tokens
-from jspace.lab.neural.network import Hook, Network, Pass, Prefixes, Reading
+from jspace.lab.neural.network import Hook, Network, Pass, Past, Prefixes, Reading
 from jspace.stats.stream import Floats, Integers
 
 
-@torch.no_grad()
 def generate(reading: Reading, limits: Integers, hooks: Sequence[Hook] = ()) -> pd.DataFrame:
     """Continue each prompt from SEP, for at most its limit of tokens: (generated, terminated)."""
-    network = reading.network
-    sep = torch.full((len(limits), 1), SEP, device=network.device)
-    return complete(network, network.forward(sep, reading.past, hooks, reading.last), limits, hooks)
+    sep = torch.full((len(limits), 1), SEP, device=reading.network.device)
+    return complete(reading.network, sep, limits, hooks, reading.past, reading.last)
 
 
 @torch.no_grad()
-def complete(network: Network, step: Pass, limits: Integers, hooks: Sequence[Hook]) -> pd.DataFrame:
-    """As `generate`, from a pass that has read the prompts' last token."""
+def complete(
+    network: Network,
+    tokens: Tensor,
+    limits: Integers,
+    hooks: Sequence[Hook],
+    past: Past | None = None,
+    natural: Pass | None = None,
+) -> pd.DataFrame:
+    """As `generate`, from any `tokens` that follow `past`. `natural` is their unedited pass."""
     ended = torch.zeros((len(limits), 1), dtype=torch.bool, device=network.device)
     produced = []
-    while True:
-        token = network.logits(step.states[-1][:, -1:]).argmax(-1)
-        produced.append(token)
-        ended |= token == EOS
-        if len(produced) >= limits.max() or ended.all():
+    for index in range(int(limits.max())):
+        step = network.forward(tokens, past, hooks, None if index else natural)
+        # On a CPU this takes half the time of `argmax`, and both give a tie to the first token.
+        tokens, past = network.logits(step.states[-1][:, -1:]).max(-1).indices, step.past
+        produced.append(tokens)
+        ended |= tokens == EOS
+        if ended.all():
             break
-        step = network.forward(token, step.past, hooks)
     rows = zip(torch.cat(produced, 1).tolist(), limits, strict=True)
     outputs = [decode(tokens[:limit]) for tokens, limit in rows]
     return pd.DataFrame(outputs, columns=["generated", "terminated"])

@@ -57,7 +57,7 @@ class Model:
         parsed = Prompts.parse(prompts)
         answers, room = list(parsed.begun), parsed.room
         for batch in self._batches(parsed, edits, generating=True):
-            outputs = complete(self.module, self._read(batch), room[batch.rows], batch.hooks)
+            outputs = complete(self.module, batch.tokens, room[batch.rows], batch.hooks)
             for row, text in zip(batch.rows, outputs["generated"], strict=True):
                 answers[row] += text
         return answers
