@@ -25,10 +25,11 @@ if TYPE_CHECKING:
         verify,
     )
     from jspace.api.exploring import explore, table
-    from jspace.api.models import Edit, Model, Subspace, load_model, train_model
+    from jspace.api.models import Cache, Edit, Model, Subspace, load_model, new_model, train_model
 
 __all__ = [
     "Audit",
+    "Cache",
     "Edit",
     "InputError",
     "JspaceError",
@@ -45,6 +46,7 @@ __all__ = [
     "explore",
     "export",
     "load_model",
+    "new_model",
     "power",
     "record",
     "seal",
@@ -52,7 +54,7 @@ __all__ = [
     "train_model",
     "verify",
 ]
-_NEED_TORCH = ("Edit", "Model", "Subspace", "load_model", "train_model")
+_NEED_TORCH = ("Cache", "Edit", "Model", "Subspace", "load_model", "new_model", "train_model")
 
 
 def __getattr__(name: str) -> object:

@@ -9,23 +9,30 @@ from jspace.api.locating import Location, open_bundle
 from jspace.api.plans import typed_plan
 from jspace.bundle.inventory import INVENTORY, read_inventory
 from jspace.bundle.results import PREREG
-from jspace.errors import InputError
+from jspace.errors import InputError, MalformedError
 from jspace.lab import layout
+from jspace.lab.neural.caching import Cache
 from jspace.lab.neural.checkpoints import load_network
 from jspace.lab.neural.devices import Device, available_devices, thread_count, using
 from jspace.lab.neural.edits import Edit, Subspace
-from jspace.lab.neural.subject import Model
+from jspace.lab.neural.model import initial_model
+from jspace.lab.neural.subject import Model, whole, within
 from jspace.lab.neural.training import train_alone
 from jspace.lab.plan.model import LabPlan, without_lock
+from jspace.lab.plan.sections import ModelShape
 from jspace.lab.records import Event, UnitRecord
 from jspace.lab.run.updates import update_of
 from jspace.lab.terms import ARMS, Arm, Unit
 from jspace.limits import MAX_INTEGER
 from jspace.prereg.seal import SEAL, Seal
+from jspace.storage.documents import validate
 from jspace.storage.folder import Folder
 from jspace.storage.hashes import mismatches
 
-__all__ = ["Edit", "Model", "Subspace", "load_model", "train_model"]
+__all__ = ["Cache", "Edit", "Model", "Subspace", "load_model", "new_model", "train_model"]
+
+# The profile that gives a new model its rotary base and the rules of `bases`.
+_PATTERN = "cpu_confirmatory"
 
 
 def load_model(bundle: Location, *, seed: int, arm: str = "correct", device: str = "auto") -> Model:
@@ -72,6 +79,34 @@ def train_model(
 
     with using(_device(device), thread_count()) as chosen:
         return Model(train_alone(plan, unit, chosen, report), plan, unit)
+
+
+def new_model(
+    *,
+    seed: int,
+    layers: int = 6,
+    width: int = 48,
+    heads: int = 3,
+    cut: int | None = None,
+    device: str = "auto",
+) -> Model:
+    """An untrained model, for a task and a training loop of your own.
+
+    With a `cut`, all that follows the question learns of it through one state: the one at position
+    0 after that layer.
+    """
+    typed, unit = typed_plan(_PATTERN), _unit(seed, "correct")
+    pattern = typed.resolve(LabPlan, without_lock(typed.values))
+    sizes = {"layers": layers, "width": width, "heads": heads}
+    sizes = {name: whole(size, name) for name, size in sizes.items()}
+    try:
+        shape = validate(ModelShape, pattern.model.model_dump() | sizes)
+    except MalformedError as error:
+        raise InputError(f"There is no model of that shape: {error}") from None
+    cut = None if cut is None else within(cut, range(1, layers), "cut")
+    plan = pattern.model_copy(update={"name": "new_model", "model": shape})
+    module = initial_model(shape, unit.seed, cut).to(_device(device))
+    return Model(module.requires_grad_(False), plan, unit)
 
 
 def _unit(seed: int, arm: str) -> Unit:

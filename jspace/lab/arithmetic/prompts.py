@@ -1,19 +1,31 @@
 """Prompts as a researcher types them: `372+465=`, or `372+465=8` with the answer begun."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from jspace.errors import InputError
-from jspace.lab.arithmetic.problems import Problems
-from jspace.lab.arithmetic.tokens import PAD, append_digits, encode, output_limit
+from jspace.lab.arithmetic.problems import Problems, digit_count
+from jspace.lab.arithmetic.tokens import append_digits, encode, output_limit
 from jspace.limits import MAX_WIDTH
 from jspace.stats.stream import Integers
 
 _OPERAND = f"([1-9][0-9]{{0,{MAX_WIDTH - 1}}})"
 _PROMPT = re.compile(f"{_OPERAND}([-+]){_OPERAND}=([0-9]*)")
+
+
+class Shape(NamedTuple):
+    """Prompts of one shape can share a pass, in which a position is the same token for all."""
+
+    sep: int
+    written: int
+
+    @property
+    def length(self) -> int:
+        return self.sep + 1 + self.written
 
 
 @dataclass(frozen=True)
@@ -41,6 +53,16 @@ class Prompts:
     def __len__(self) -> int:
         return len(self.texts)
 
+    def __getitem__(self, rows: Integers) -> "Prompts":
+        texts, begun = ([each[row] for row in rows.tolist()] for each in (self.texts, self.begun))
+        return Prompts(texts, self.problems[rows], begun)
+
+    def by_shape(self) -> Iterator[tuple[Shape, Integers]]:
+        """Each shape, with the rows that have it."""
+        sep, written = self.sep, self.written
+        for shape in sorted(set(zip(sep.tolist(), written.tolist(), strict=True))):
+            yield Shape(*shape), np.flatnonzero((sep == shape[0]) & (written == shape[1]))
+
     @property
     def written(self) -> Integers:
         """The digits of the answer that each prompt holds, which is its last token's position."""
@@ -53,8 +75,8 @@ class Prompts:
 
     @property
     def sep(self) -> Integers:
-        """Where each prompt's SEP lies, counted from BOS."""
-        return np.asarray((encode(self.problems) != PAD).sum(axis=1) - 1)
+        """Where each prompt's SEP lies, after BOS, the operands and two signs."""
+        return digit_count(self.problems.left) + digit_count(self.problems.right) + 3
 
     def tokens(self, last: int | None = None) -> Integers:
         """Tokens [row, position], padded on the right, up to the position `last` after SEP."""
@@ -80,3 +102,10 @@ def _fields(text: object) -> tuple[str, ...]:
             "with no spaces or leading zeros, as in '372+465=' or '837-465='."
         )
     return match.groups()
+
+
+def query_tokens(queries: str) -> list[int]:
+    """A query is one letter, which a model reads after the prompt. Its token is its ASCII code."""
+    if not isinstance(queries, str) or not re.fullmatch("[A-Za-z]+", queries):
+        raise InputError(f"Give one letter for each query, as in 'abc', and not {queries!r}.")
+    return list(queries.encode())

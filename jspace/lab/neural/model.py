@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from jspace.lab.arithmetic.tokens import MAX_LENGTH
+from jspace.lab.arithmetic.tokens import MAX_LENGTH, SEP
 from jspace.lab.neural.network import MLP, Hook, Pass, Past, apply_hooks, batch_size, head_names
 from jspace.lab.plan.sections import ModelShape
 from jspace.lab.terms import VOCABULARY
@@ -56,12 +56,17 @@ class Block(nn.Module):
 
 
 class Decoder(nn.Module):
-    """Implements `Network`."""
+    """Implements `Network`.
+
+    With a `cut`, all that the tokens after SEP learn of the question passes through one state,
+    which is SEP's after that block.
+    """
 
     angles: Tensor
 
-    def __init__(self, shape: ModelShape) -> None:
+    def __init__(self, shape: ModelShape, cut: int | None = None) -> None:
         super().__init__()
+        self.cut = cut
         self.embedding = nn.Embedding(VOCABULARY, shape.width)
         self.heads, self.batch = shape.heads, batch_size(shape.layers, shape.width)
         self.layers = [Block(n + 1, shape.width, shape.heads) for n in range(shape.layers)]
@@ -87,7 +92,7 @@ class Decoder(nn.Module):
         seen = tokens if past is None else torch.cat([past.tokens, tokens], 1)
         offset = seen.shape[1] - tokens.shape[1]
         mask = None  # plainly causal, which the fastest kernels need
-        if past is not None:
+        if self.cut is not None or (past is not None and tokens.shape[1] > 1):
             positions = torch.arange(seen.shape[1], device=self.device)
             mask = positions <= positions[offset:, None]
         turns = self.angles[offset : seen.shape[1]]
@@ -97,7 +102,9 @@ class Decoder(nn.Module):
                 state, cached = natural.states[index + 1], natural.past.cache[index]
             else:
                 before = past.cache[index] if past else None
-                state, cached = block(states[-1], turns, mask, before, hooks)
+                state, cached = block(
+                    states[-1], turns, self._sever(mask, seen, index), before, hooks
+                )
             states.append(apply_hooks(state, index + 1, offset, hooks))
             cache.append(cached)
         return Pass(states, Past(seen, cache))
@@ -107,19 +114,40 @@ class Decoder(nn.Module):
         position, count = past.tokens.shape[1], states.shape[1]
         columns = torch.arange(position + count, device=self.device)
         mask = (columns < position) | (columns == columns[position:, None])
-        turns = self.angles[position]
+        turns, plain = self.angles[position], count == 1 and self.cut is None
         for index in range(start, stop):
-            states, _ = self.blocks[index](states, turns, mask, past.cache[index])
+            sees = None if plain else self._sever(mask, past.tokens, index, position)
+            states, _ = self.blocks[index](states, turns, sees, past.cache[index])
         return states
+
+    def ask(self, past: Past, queries: Tensor) -> Tensor:
+        """Logits [batch, query, token] after each of `queries`, which do not see each other."""
+        states = self.embedding(queries).expand(len(past.tokens), -1, -1)
+        return self.logits(self.propagate(past, states, 0, len(self.layers)))
 
     def logits(self, states: Tensor) -> Tensor:
         logits: Tensor = self.head(self.norm(states))
         return logits
 
+    def _sever(
+        self, mask: Tensor | None, tokens: Tensor, index: int, last: int = MAX_LENGTH
+    ) -> Tensor | None:
+        """A block's mask [new, all], in which nothing looks back across the cut.
+
+        Up to the cut SEP belongs to the question, and from then on to what follows. Columns past
+        `last` are alternatives at that position.
+        """
+        if mask is None or self.cut is None:
+            return mask
+        question = (tokens != SEP).cumprod(1).sum(1) + (index < self.cut)
+        positions = torch.arange(mask.shape[1], device=self.device).clamp(max=last)
+        beyond = positions >= question[:, None]
+        return (mask & (beyond[:, -len(mask) :, None] == beyond[:, None]))[:, None]
+
 
 def attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None) -> Tensor:
     """Causal attention, unless there is a mask. A lone query is the latest, and sees every key."""
-    if queries.shape[2] == 1:  # all of decoding, at which the fused kernel is slower than this
+    if mask is None and queries.shape[2] == 1:  # all of decoding, where the fused kernel is slower
         scores = (queries * keys).sum(-1, keepdim=True) / math.sqrt(queries.shape[-1])
         return (scores.softmax(2) * values).sum(2, keepdim=True)
     return functional.scaled_dot_product_attention(
@@ -139,9 +167,10 @@ def rotate(vectors: Tensor, turns: Tensor) -> Tensor:
 
 
 @torch.no_grad()
-def initial_model(shape: ModelShape, seed: int) -> Decoder:
+def initial_model(shape: ModelShape, seed: int, cut: int | None = None) -> Decoder:
     """PyTorch's default distributions, drawn from a stream that no version or device changes."""
-    model = Decoder(shape)
+    with torch.random.fork_rng(devices=[]):  # the layers draw weights that are then replaced
+        model = Decoder(shape, cut)
     for name, module in model.named_modules():
         if isinstance(module, nn.Embedding | nn.Linear):
             stream, index = Stream("weights", seed, name), np.arange(module.weight.numel())

@@ -56,11 +56,32 @@ class Past:
     tokens: Tensor  # [batch, position]
     cache: Sequence[tuple[Tensor, Tensor]]  # each block's keys and values
 
+    def __getitem__(self, rows: Tensor) -> "Past":
+        cache = [(k.index_select(0, rows), v.index_select(0, rows)) for k, v in self.cache]
+        return Past(self.tokens[rows], cache)
+
 
 @dataclass(frozen=True)
 class Pass:
     states: Sequence[Tensor]  # [layer][batch, position, width]; layer 0 is the embedding
     past: Past
+
+    def __getitem__(self, rows: Tensor) -> "Pass":
+        return Pass([state.index_select(0, rows) for state in self.states], self.past[rows])
+
+    @classmethod
+    def join(cls, parts: Sequence["Pass"]) -> "Pass":
+        """One pass with the rows of all."""
+        states = [torch.cat(each) for each in zip(*(part.states for part in parts), strict=True)]
+        blocks = zip(*(part.past.cache for part in parts), strict=True)
+        cache = [(torch.cat([k for k, _ in b]), torch.cat([v for _, v in b])) for b in blocks]
+        return cls(states, Past(torch.cat([part.past.tokens for part in parts]), cache))
+
+    def split(self, position: int) -> tuple[Past, "Pass"]:
+        """Of a pass from BOS: what lies before `position`, and the pass that goes on from there."""
+        cache = [(k[:, :, :position], v[:, :, :position]) for k, v in self.past.cache]
+        rest = Pass([state[:, position:] for state in self.states], self.past)
+        return Past(self.past.tokens[:, :position], cache), rest
 
 
 class Network(Protocol):
@@ -162,6 +183,16 @@ class Reading:
     def finish(self, states: Tensor, layer: int) -> Tensor:
         """The logits that follow from last states [batch, k, width] at `layer`."""
         return self.network.logits(self.propagate(states, layer, len(self.states) - 1))
+
+    def finish_asking(self, query: int, states: Tensor, layer: int) -> Tensor:
+        """As `finish`, with the logits of a query that is read after each of those states."""
+        count, choices = states.shape[:2]
+        rows = torch.arange(count, device=states.device).repeat_interleave(choices)
+        last, hook = self.last[rows], Hook(layer, self.position, lambda _: states.flatten(0, 1))
+        tokens = last.past.tokens[:, -1:]
+        past = self.network.forward(tokens, self.past[rows], [hook], last).past
+        asked = self.network.forward(torch.full_like(tokens, query), past).states[-1]
+        return self.network.logits(asked).view(count, choices, -1)
 
 
 def apply_hooks(

@@ -12,12 +12,14 @@ from torch import Tensor
 from jspace.errors import InputError
 from jspace.lab.arithmetic.panels import build_panel
 from jspace.lab.arithmetic.problems import TRAINING, Problems
-from jspace.lab.arithmetic.prompts import Prompts
+from jspace.lab.arithmetic.prompts import Prompts, Shape, query_tokens
+from jspace.lab.neural import caching
+from jspace.lab.neural.caching import Cache
 from jspace.lab.neural.edits import Edit, Subspace, as_floats
 from jspace.lab.neural.generation import complete
 from jspace.lab.neural.geometry import fit_spectrum
 from jspace.lab.neural.model import Decoder
-from jspace.lab.neural.network import MLP, RESIDUAL, Hook, Pass, Prefixes, head_names
+from jspace.lab.neural.network import MLP, RESIDUAL, Hook, Pass, Past, Prefixes, head_names
 from jspace.lab.plan.model import LabPlan
 from jspace.lab.terms import LayerPair, Unit
 from jspace.stats.stream import Flags, Integers
@@ -30,13 +32,21 @@ class _Batch(NamedTuple):
     tokens: Tensor
     sep: int
     hooks: list[Hook]
+    natural: Pass | None  # from a cache
+
+    def remainder(self) -> tuple[Tensor, Past | None, Pass | None]:
+        """The tokens that must be read, with what lies before them and their unedited pass."""
+        if self.natural is None:
+            return self.tokens, None, None
+        start = min([self.tokens.shape[1] - 1, *(hook.position for hook in self.hooks)])
+        return self.tokens[:, start:], *self.natural.split(start)
 
 
 class Model:
-    """One of the lab's transformers, from `load_model` or `train_model`.
+    """One of the lab's transformers, from `load_model`, `train_model` or `new_model`.
 
     A prompt is a text such as `372+465=`, or `372+465=8` with the start of an answer. Nothing is
-    cached between calls, so a change to `module` shows in the next one.
+    kept between calls, so a change to `module` shows in the next one.
     """
 
     def __init__(self, module: Decoder, plan: LabPlan, unit: Unit) -> None:
@@ -54,10 +64,11 @@ class Model:
         A token that is no digit appears as `<id>`. An answer that does not end is cut off when it
         is longer than any right one.
         """
-        parsed = Prompts.parse(prompts)
+        parsed, batches = self._batches(prompts, edits, generating=True)
         answers, room = list(parsed.begun), parsed.room
-        for batch in self._batches(parsed, edits, generating=True):
-            outputs = complete(self.module, batch.tokens, room[batch.rows], batch.hooks)
+        for batch in batches:
+            tokens, past, natural = batch.remainder()
+            outputs = complete(self.module, tokens, room[batch.rows], batch.hooks, past, natural)
             for row, text in zip(batch.rows, outputs["generated"], strict=True):
                 answers[row] += text
         return answers
@@ -67,9 +78,31 @@ class Model:
 
         Gradients reach the edits' values and subspaces, so that these can be trained.
         """
-        batches = list(self._batches(Prompts.parse(prompts), edits))
-        parts = [self.module.logits(self._read(batch).states[-1][:, -1]) for batch in batches]
-        return _in_order(parts, batches)
+        _, batches = self._batches(prompts, edits)
+        return _in_order(
+            (batch.rows, self.module.logits(self._read(batch).states[-1][:, -1]))
+            for batch in batches
+        )
+
+    def ask(
+        self, prompts: Iterable[str], queries: str, edits: Edit | Iterable[Edit] = ()
+    ) -> Tensor:
+        """[prompt, query, token]: the logits after each prompt and then each letter of `queries`.
+
+        A prompt is read once, and no query sees another. Gradients pass as in `logits`.
+        """
+        tokens = torch.tensor(query_tokens(queries), device=self.module.device)
+        _, batches = self._batches(prompts, edits)
+        return _in_order(
+            (batch.rows, self.module.ask(self._read(batch).past, tokens)) for batch in batches
+        )
+
+    def cache(self, prompts: Iterable[str]) -> Cache:
+        """Read the prompts once. Given in their place, the result spares all that precedes an edit.
+
+        No gradient reaches the model's weights through it, and it is refused once they change.
+        """
+        return caching.read(self.module, Prompts.parse(prompts))
 
     def states(
         self,
@@ -80,19 +113,20 @@ class Model:
         part: str = RESIDUAL,
     ) -> dict[int, Tensor]:
         """For each layer, the states [prompt, width] that an `Edit` there would replace."""
-        parsed, layers = Prompts.parse(prompts), self._layers(part)
-        parsed.require(_whole(position, "position"))
-        batches = list(self._batches(parsed, edits))
-        found: dict[int, list[Tensor]] = {layer: [] for layer in layers}
+        layers = self._layers(part)
+        parsed, batches = self._batches(prompts, edits)
+        parsed.require(whole(position, "position"))
+        found: dict[int, list[tuple[Integers, Tensor]]] = {layer: [] for layer in layers}
 
-        def keep(layer: int, state: Tensor) -> Tensor:
-            found[layer].append(state.clone())  # a view would keep every position alive
+        def keep(layer: int, rows: Integers, state: Tensor) -> Tensor:
+            found[layer].append((rows, state.clone()))  # a view would keep every position alive
             return state
 
         for batch in batches:
-            taps = [Hook(n, batch.sep + position, partial(keep, n), part) for n in layers]
+            at = batch.sep + position
+            taps = [Hook(n, at, partial(keep, n, batch.rows), part) for n in layers]
             self._read(batch._replace(hooks=[*batch.hooks, *taps]))
-        return {layer: _in_order(parts, batches) for layer, parts in found.items()}
+        return {layer: _in_order(parts) for layer, parts in found.items()}
 
     def bases(
         self,
@@ -102,21 +136,25 @@ class Model:
         *,
         position: int = 0,
         upstream: int | None = None,
+        queries: str | None = None,
     ) -> dict[str, Subspace]:
         """The lab's `candidate` in the residual stream, and its `pca`, `random` and `complement`.
 
         They are fitted on `prompts`, by default the plan's own, without the digits that come after
         `position`. The candidate follows perturbations from `upstream`, by default the layer
-        before. There is no complement if the rank is more than half the width.
+        before, and observes the next token, or else what follows each of `queries`. There is no
+        complement if the rank is more than half the width.
         """
-        layer = _within(layer, range(1, self.layers + 1), "layer")
-        upstream = _within(layer - 1 if upstream is None else upstream, range(layer), "upstream")
-        rank = _within(rank, range(1, self.width + 1), "rank")
-        prefixes = self._prefixes(prompts, _whole(position, "position"))
+        layer = within(layer, range(1, self.layers + 1), "layer")
+        upstream = within(layer - 1 if upstream is None else upstream, range(layer), "upstream")
+        rank = within(rank, range(1, self.width + 1), "rank")
+        prefixes = self._prefixes(prompts, whole(position, "position"))
         if len(prefixes) <= rank:
             raise InputError(f"A basis of rank {rank} needs more than {len(prefixes)} prompts.")
         pair, rules = LayerPair(upstream, layer), self._plan.geometry
-        fitted = fit_spectrum(self.module, prefixes, pair, rules, self._unit.seed).bases(rank)
+        asked = [] if queries is None else query_tokens(queries)
+        spectrum = fit_spectrum(self.module, prefixes, pair, rules, self._unit.seed, asked)
+        fitted = spectrum.bases(rank)
         write, read = fitted.balanced_write, fitted.balanced_read
         found = {
             "candidate": Subspace(write[:, :rank], read[:, :rank]),
@@ -132,27 +170,35 @@ class Model:
         return ~Prompts.parse(prompts).problems.within(TRAINING)
 
     def _read(self, batch: _Batch) -> Pass:
-        return self.module.forward(batch.tokens, hooks=batch.hooks)
+        tokens, past, natural = batch.remainder()
+        return self.module.forward(tokens, past, batch.hooks, natural)
 
     def _batches(
-        self, prompts: Prompts, edits: Edit | Iterable[Edit], generating: bool = False
-    ) -> Iterator[_Batch]:
+        self, given: Iterable[str], edits: Edit | Iterable[Edit], generating: bool = False
+    ) -> tuple[Prompts, Iterator[_Batch]]:
+        prompts, size = caching.prompts_of(given, self.module), self.module.batch
         listed = edits if isinstance(edits, Iterable) else [edits]
         checked = [(edit, self._values(edit, prompts, generating)) for edit in listed]
-        tokens, shapes = prompts.tokens(), np.stack([prompts.sep, prompts.written], axis=1)
-        for sep, written in np.unique(shapes, axis=0).tolist():
-            alike = np.flatnonzero((shapes == (sep, written)).all(axis=1))
-            for rows in np.split(alike, range(self.module.batch, len(alike), self.module.batch)):
-                read = torch.as_tensor(tokens[rows, : sep + 1 + written], device=self.module.device)
-                hooks = [_hook(edit, values[rows], sep) for edit, values in checked]
-                yield _Batch(rows, read, sep, hooks)
+
+        def batch(shape: Shape, rows: Integers) -> _Batch:
+            hooks = [_hook(edit, values[rows], shape.sep) for edit, values in checked]
+            if (natural := caching.natural_pass(given, shape, rows)) is not None:
+                return _Batch(rows, natural.past.tokens, shape.sep, hooks, natural)
+            tokens = torch.as_tensor(prompts[rows].tokens(), device=self.module.device)
+            return _Batch(rows, tokens, shape.sep, hooks, None)
+
+        return prompts, (
+            batch(shape, rows)
+            for shape, alike in prompts.by_shape()
+            for rows in np.split(alike, range(size, len(alike), size))
+        )
 
     def _values(self, edit: Edit, prompts: Prompts, generating: bool) -> Tensor:
         """An edit's value for each prompt. An edit of a place that does not exist is refused."""
         if not isinstance(edit, Edit):
             raise InputError(f"An edit must be a jspace.Edit, not {type(edit)}.")
-        _within(edit.layer, self._layers(edit.part), f"the layer of an edit of {edit.part}")
-        prompts.require(_whole(edit.position, "position"), generating)
+        within(edit.layer, self._layers(edit.part), f"the layer of an edit of {edit.part}")
+        prompts.require(whole(edit.position, "position"), generating)
         if (space := edit.subspace) is not None:
             if not isinstance(space, Subspace):
                 raise InputError(
@@ -192,19 +238,20 @@ def _hook(edit: Edit, values: Tensor, sep: int) -> Hook:
     return Hook(edit.layer, sep + edit.position, apply, edit.part)
 
 
-def _in_order(parts: list[Tensor], batches: list[_Batch]) -> Tensor:
-    """The batches' rows, in the order of the prompts."""
-    return torch.cat(parts)[np.argsort(np.concatenate([batch.rows for batch in batches]))]
+def _in_order(parts: Iterable[tuple[Integers, Tensor]]) -> Tensor:
+    """The batches' values, each given with its rows, in the order of the prompts."""
+    rows, values = zip(*parts, strict=True)
+    return torch.cat(values)[np.argsort(np.concatenate(rows))]
 
 
-def _whole(value: int, name: str) -> int:
+def whole(value: int, name: str) -> int:
     try:
         return operator.index(value)
     except TypeError:
         raise InputError(f"Expected a whole number for {name}, and found {value!r}.") from None
 
 
-def _within(value: int, allowed: range, name: str) -> int:
-    if _whole(value, name) not in allowed:
+def within(value: int, allowed: range, name: str) -> int:
+    if whole(value, name) not in allowed:
         raise InputError(f"Expected {allowed[0]} to {allowed[-1]} for {name}, and found {value}.")
     return int(value)

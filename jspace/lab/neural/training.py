@@ -174,8 +174,7 @@ class Trainer:
 
 def train_alone(plan: LabPlan, unit: Unit, device: torch.device, report: Report) -> Decoder:
     """The model that `Trainer` arrives at, without its files, evaluations and resumption."""
-    with torch.random.fork_rng(devices=[]):  # the layers draw weights that are then replaced
-        model = initial_model(plan.model, unit.seed).to(device)
+    model = initial_model(plan.model, unit.seed).to(device)
     rules, began = plan.training, time.monotonic()
     learner = Learner(model, rules, training_dtype(device))
     with torch.enable_grad():  # type: ignore[no-untyped-call, unused-ignore]
