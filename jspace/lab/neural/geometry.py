@@ -1,7 +1,7 @@
 """Target-blind geometry at the SEP position. It is given prefixes, and never an answer.
 
-A researcher may also fit it at a later position, where the prefixes hold the digits before it,
-or let it observe the answers to queries that follow, in place of the next token.
+A researcher may also fit it within the question, or at a later position, where the prefixes hold
+the digits before it. It may observe the answers to queries that follow, in place of the next token.
 
 `Gc` is the second moment of the source-state changes that random upstream perturbations cause.
 `Go` is the second moment of the gradients, at the source, of nine summaries of the next-token
@@ -11,9 +11,8 @@ For n prefixes, k perturbations and m ranks, fitting costs about n·(k + 27) sin
 through part of the model, and scoring n·k·(m + 1).
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -29,9 +28,6 @@ from jspace.lab.neural.network import Network, Prefixes, Reading
 from jspace.lab.plan.sections import Geometry
 from jspace.lab.terms import SUMMARIES, VOCABULARY, LayerPair
 from jspace.stats.stream import Floats, Integers, Stream, grid
-
-# The logits that follow from states [batch, k, width] at a layer.
-_Finish = Callable[[Tensor, int], Tensor]
 
 
 @dataclass(frozen=True)
@@ -87,7 +83,7 @@ def fit_spectrum(
     pair: LayerPair,
     rules: Geometry,
     seed: int,
-    queries: Sequence[int] = (),
+    queries: Sequence[int | None] = (),
 ) -> Spectrum:
     stream = Stream("geometry", seed, *pair)
     reach, sight, energies, states = [], [], [], []
@@ -95,9 +91,8 @@ def fit_spectrum(
         reading = Reading.of(network, prefixes, rows)
         changes = _numpy(_source_changes(reading, rows, pair, rules, stream.fork("fit")))
         reach.append(_sum_of_squares(changes))
-        asking: list[_Finish] = [partial(reading.finish_asking, query) for query in queries]
-        for finish in asking or [reading.finish]:
-            gradients = _numpy(_summary_gradients(reading, finish, pair.source, rules))
+        for query in queries or [None]:
+            gradients = _numpy(_summary_gradients(reading, query, pair.source, rules))
             sight.append(_sum_of_squares(gradients))
             energies.append((gradients**2).sum(axis=(0, 2)))
         states.append(_numpy(reading.states[pair.source]))
@@ -201,11 +196,11 @@ def _summary_changes(reading: Reading, layer: int, changes: Tensor, projection_s
     return values[:, 1:] - values[:, :1]
 
 
-def _summary_gradients(reading: Reading, finish: _Finish, layer: int, rules: Geometry) -> Tensor:
+def _summary_gradients(reading: Reading, query: int | None, layer: int, rules: Geometry) -> Tensor:
     """[batch, 9, width]. Copy j of the state answers for summary j, so one backward pass does."""
     copies = reading.states[layer][:, None].repeat(1, len(SUMMARIES), 1).requires_grad_()
     with torch.enable_grad():  # type: ignore[no-untyped-call, unused-ignore]
-        values = summaries(finish(copies, layer), rules.projection_seed)
+        values = summaries(reading.finish(copies, layer, query), rules.projection_seed)
         return torch.autograd.grad(values.diagonal(dim1=1, dim2=2).sum(), copies)[0]
 
 

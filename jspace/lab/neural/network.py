@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from jspace.lab.arithmetic.problems import Problems
 from jspace.lab.arithmetic.tokens import BOS, EOS, PAD, SEP, encode
@@ -113,15 +114,16 @@ class Network(Protocol):
 class Prefixes:
     """Right-padded prompts [row, position] that end at their only SEP, and so hold no answer.
 
-    Only a researcher's own assay goes further, by a stated number of `written` answer tokens.
+    They are read at SEP. Only a researcher's own assay states another `position`, which is in the
+    question if it is negative, and otherwise after that many tokens of the answer.
     """
 
     tokens: Integers
-    written: int = 0
+    position: int = 0
 
     def __post_init__(self) -> None:
-        tokens = self.tokens
-        ends_at_sep = tokens[np.arange(len(tokens)), self.lengths - 1 - self.written] == SEP
+        tokens, written = self.tokens, max(self.position, 0)
+        ends_at_sep = tokens[np.arange(len(tokens)), self.lengths - 1 - written] == SEP
         beyond = np.arange(tokens.shape[1]) >= self.lengths[:, None]
         sound = (tokens[:, 0] == BOS) & ends_at_sep & ((tokens == SEP).sum(axis=1) == 1)
         sound &= ~(tokens == EOS).any(axis=1) & ((tokens == PAD) == beyond).all(axis=1)
@@ -153,19 +155,21 @@ class Prefixes:
 
 @dataclass(frozen=True)
 class Reading:
-    """A batch of prompts, read to their last token, and the natural states there."""
+    """A batch of prompts, read as far as their position, and the natural states there."""
 
     network: Network
-    past: Past  # of the tokens before the last
+    past: Past  # of the tokens before that position
     last: Pass
+    unread: Tensor  # [batch, position]: the tokens after it
 
     @classmethod
     @torch.no_grad()
     def of(cls, network: Network, prefixes: Prefixes, rows: Integers) -> "Reading":
         batch = prefixes.tokens[rows]
         tokens = torch.as_tensor(batch[batch != PAD].reshape(len(rows), -1), device=network.device)
-        past = network.forward(tokens[:, :-1]).past
-        return cls(network, past, network.forward(tokens[:, -1:], past))
+        at = tokens.shape[1] - 1 + min(prefixes.position, 0)
+        past = network.forward(tokens[:, :at]).past
+        return cls(network, past, network.forward(tokens[:, [at]], past), tokens[:, at + 1 :])
 
     @property
     def states(self) -> list[Tensor]:
@@ -174,25 +178,23 @@ class Reading:
 
     @property
     def position(self) -> int:
-        """The absolute position of the last token."""
+        """The absolute position of the last token read."""
         return self.past.tokens.shape[1]
 
     def propagate(self, states: Tensor, start: int, stop: int) -> Tensor:
         return self.network.propagate(self.past, states, start, stop)
 
-    def finish(self, states: Tensor, layer: int) -> Tensor:
-        """The logits that follow from last states [batch, k, width] at `layer`."""
-        return self.network.logits(self.propagate(states, layer, len(self.states) - 1))
-
-    def finish_asking(self, query: int, states: Tensor, layer: int) -> Tensor:
-        """As `finish`, with the logits of a query that is read after each of those states."""
+    def finish(self, states: Tensor, layer: int, query: int | None = None) -> Tensor:
+        """The logits after the prompt and any query, from states [batch, k, width] at `layer`."""
+        rest = self.unread if query is None else functional.pad(self.unread, (0, 1), value=query)
+        if not rest.numel():
+            return self.network.logits(self.propagate(states, layer, len(self.states) - 1))
         count, choices = states.shape[:2]
         rows = torch.arange(count, device=states.device).repeat_interleave(choices)
         last, hook = self.last[rows], Hook(layer, self.position, lambda _: states.flatten(0, 1))
-        tokens = last.past.tokens[:, -1:]
-        past = self.network.forward(tokens, self.past[rows], [hook], last).past
-        asked = self.network.forward(torch.full_like(tokens, query), past).states[-1]
-        return self.network.logits(asked).view(count, choices, -1)
+        past = self.network.forward(last.past.tokens[:, -1:], self.past[rows], [hook], last).past
+        final = self.network.forward(rest[rows], past).states[-1][:, -1]
+        return self.network.logits(final).view(count, choices, -1)
 
 
 def apply_hooks(

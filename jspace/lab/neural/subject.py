@@ -140,15 +140,17 @@ class Model:
     ) -> dict[str, Subspace]:
         """The lab's `candidate` in the residual stream, and its `pca`, `random` and `complement`.
 
-        They are fitted on `prompts`, by default the plan's own, without the digits that come after
-        `position`. The candidate follows perturbations from `upstream`, by default the layer
-        before, and observes the next token, or else what follows each of `queries`. There is no
+        They are fitted on `prompts`, by default the plan's own, without the answer's digits that
+        come after `position`. The candidate follows perturbations from `upstream`, by default the
+        layer before, and observes what follows the prompt, or else each of `queries`. There is no
         complement if the rank is more than half the width.
         """
         layer = within(layer, range(1, self.layers + 1), "layer")
         upstream = within(layer - 1 if upstream is None else upstream, range(layer), "upstream")
         rank = within(rank, range(1, self.width + 1), "rank")
-        prefixes = self._prefixes(prompts, whole(position, "position"))
+        if whole(position, "position") < 0 and layer >= (self.module.cut or self.layers):
+            raise InputError(f"No answer depends on layer {layer} at position {position}.")
+        prefixes = self._prefixes(prompts, position)
         if len(prefixes) <= rank:
             raise InputError(f"A basis of rank {rank} needs more than {len(prefixes)} prompts.")
         pair, rules = LayerPair(upstream, layer), self._plan.geometry
@@ -220,15 +222,15 @@ class Model:
         return range(0 if part == RESIDUAL else 1, self.layers + 1)
 
     def _prefixes(self, prompts: Iterable[str] | None, position: int) -> Prefixes:
-        if position < 0:
-            raise InputError("Bases are fitted where a digit is given, at position 0 or later.")
         if prompts is None:
             if position:
-                raise InputError(f"Bases at position {position} need prompts with answers begun.")
+                raise InputError(f"Bases at position {position} need prompts of your own.")
             return Prefixes.of(Problems.from_frame(build_panel(self._plan, "geometry_fit")))
         parsed = Prompts.parse(prompts)
         parsed.require(position)
-        return Prefixes(parsed.tokens(position), position)
+        if position <= -parsed.sep.min():
+            raise InputError(f"Position {position} is a prompt's start, which is always the same.")
+        return Prefixes(parsed.tokens(max(position, 0)), position)
 
 
 def _hook(edit: Edit, values: Tensor, sep: int) -> Hook:

@@ -55,15 +55,28 @@ def test_generating_a_token_at_a_time_keeps_the_cut(cut):
 
 @pytest.mark.parametrize("cut", [None, 2])
 @pytest.mark.parametrize("layer", [1, 2, 3])
-def test_bases_follow_states_as_edits_do(cut, layer):
+@pytest.mark.parametrize("position", [-3, -1, 0])
+def test_bases_follow_states_as_edits_do(cut, layer, position):
     model, prompts = new(cut=cut), PROMPTS[::2]
     states = torch.randn(2, 3, 48, generator=torch.Generator().manual_seed(1))
-    reading = Reading.of(model.module, Prefixes(Prompts.parse(prompts).tokens()), [0, 1])
-    asked, plain = reading.finish_asking(ord("a"), states, layer), reading.finish(states, layer)
+    reading = Reading.of(model.module, Prefixes(Prompts.parse(prompts).tokens(), position), [0, 1])
+    asked, plain = reading.finish(states, layer, ord("a")), reading.finish(states, layer)
     for choice in range(3):
-        edit = Edit(layer, states[:, choice])
+        edit = Edit(layer, states[:, choice], position=position)
         torch.testing.assert_close(asked[:, choice], model.ask(prompts, "a", edit)[:, 0])
         torch.testing.assert_close(plain[:, choice], model.logits(prompts, edit))
+
+
+@pytest.mark.parametrize(("cut", "layer"), [(None, 3), (3, 2)])
+def test_bases_within_the_question_are_fitted_on_the_states_there(cut, layer):
+    model, prompts = new(cut=cut), [f"{100 + 7 * n}+{400 - 3 * n}=" for n in range(60)]
+    states = model.states(prompts, position=-3)[layer]
+    leading = torch.linalg.svd(states - states.mean(0)).Vh[0]
+    found = model.bases(layer, 1, prompts, position=-3, queries="a")["pca"]
+    assert abs(leading @ found.write).item() == pytest.approx(1, abs=1e-4)
+    reading = Reading.of(model.module, Prefixes(Prompts.parse(prompts).tokens(), -3), range(60))
+    carried = reading.propagate(reading.states[0][:, None], 0, layer)
+    torch.testing.assert_close(carried[:, 0], states)
 
 
 def test_the_candidate_depends_on_the_queries_and_the_controls_do_not():
@@ -103,6 +116,10 @@ def test_a_new_model_follows_its_seed_alone_and_can_be_trained():
         (lambda: new().ask(PROMPTS, ""), "one letter for each query"),
         (lambda: new().ask(PROMPTS, "a1"), "one letter for each query"),
         (lambda: new().bases(2, 1, queries="é"), "one letter for each query"),
+        (lambda: new().bases(4, 1, PROMPTS, position=-1), "No answer depends on layer 4"),
+        (lambda: new(cut=2).bases(2, 1, PROMPTS, position=-1), "No answer depends on layer 2"),
+        (lambda: new().bases(2, 1, PROMPTS, position=-6), "a prompt's start"),
+        (lambda: new().bases(2, 1, position=-1), "need prompts of your own"),
     ],
 )
 def test_what_could_never_work_is_refused_by_its_cause(call, words):

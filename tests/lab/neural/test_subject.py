@@ -155,7 +155,7 @@ def test_the_panels_are_held_out_and_half_of_all_problems_are(model):
         (lambda m: m.generate(PROMPTS, None), "must be a jspace.Edit"),
         (lambda m: m.bases(3, 2, upstream=3), "0 to 2"),
         (lambda m: m.bases(3, 4, PROMPTS), "more than 3 prompts"),
-        (lambda m: m.bases(3, 2, position=1), "answers begun"),
+        (lambda m: m.bases(3, 2, position=1), "prompts of your own"),
     ],
 )
 def test_what_could_never_work_is_refused_by_its_cause(model, call, words):
