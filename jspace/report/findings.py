@@ -7,7 +7,7 @@ from jspace.report.cells import cell_text, significant
 from jspace.report.rounding import apart, estimate, p_number, precision_of
 from jspace.view.contrast import ContrastView, Figures
 from jspace.view.section import Cell, Number, Section
-from jspace.words import listed
+from jspace.words import counted, listed
 
 _NAMED = 3  # contrasts of one status in the closing line; more are counted
 
@@ -61,8 +61,11 @@ def means_sentence(contrast: ContrastView) -> str:
     means = [
         f"{cell_text(precision.number(each.mean))} in {each.name}" for each in contrast.conditions
     ]
-    runs = sorted({each.runs for each in contrast.conditions})
-    over = "In one run of each" if runs == [1] else f"Over {listed([*map(str, runs)])} seeds"
+    runs = [each.runs for each in contrast.conditions]
+    if len(set(runs)) > 1:
+        means = [f"{mean} ({counted(n, 'run')})" for mean, n in zip(means, runs, strict=True)]
+        return f"On average, {contrast.metric} was {listed(means)}."
+    over = "In one run of each" if runs[0] == 1 else f"Over {runs[0]} seeds"
     return f"{over}, {contrast.metric} was {listed(means)}."
 
 

@@ -79,3 +79,11 @@ def test_the_means_have_the_decimals_of_their_effect():
         "Over 2 seeds, score was 0.058 in new and 0.055 in old. The effect, new minus old, is "
         "+0.003 (95% interval -0.033 to +0.039). The Holm p is 0.01."
     )
+
+
+def test_conditions_of_unequal_size_each_have_their_own_count():
+    conditions = (ConditionView.of("new", [0.5] * 3), ConditionView.of("old", [0.25]))
+    contrast = view(mean_effect=0.25, ci_low=0.1, ci_high=0.4, conditions=conditions)
+    assert finding(contrast).startswith(
+        "On average, score was 0.50 in new (3 runs) and 0.25 in old (1 run). "
+    )
