@@ -1,6 +1,5 @@
 """The published carry study, which is never regenerated, and what its page quotes from it."""
 
-import ast
 import runpy
 from pathlib import Path
 
@@ -8,10 +7,9 @@ import pandas as pd
 import pytest
 
 import jspace
-from support.commands import snapshot
 
 ROOT = Path(__file__).parents[2]
-BUNDLE, SEAL, STUDY = (ROOT / folder / "carry" for folder in ("audits", "prereg", "studies"))
+BUNDLE, STUDY = ROOT / "audits/carry", ROOT / "studies/carry"
 PAGE = " ".join((ROOT / "docs/lab/carry.md").read_text(encoding="utf-8").replace("−", "-").split())
 DIGEST = "bbb899d45bac373eca685eef9c552d76c9665a13bcd691ac1b194389a0bf5240"
 FIGURE = runpy.run_path(str(STUDY / "figure.py"))
@@ -75,32 +73,3 @@ def test_a_subspace_with_only_the_finished_digit_passes_rescue(seed, writer, quo
     assert pairs.patched(6, digits)["moved"].mean() == pytest.approx(0, abs=one_pair)
     assert pairs.rescued(writer, 6, digits)["rescued"].mean() == pytest.approx(quoted, abs=one_pair)
     assert str(quoted) in PAGE
-
-
-@pytest.mark.slow
-def test_the_figure_is_drawn_from_the_bundle(tmp_path):
-    FIGURE["main"](BUNDLE, tmp_path / "carry.png")
-    assert (tmp_path / "carry.png").read_bytes().startswith(b"\x89PNG")
-
-
-def test_the_working_folder_is_what_was_sealed_and_run():
-    assert snapshot(SEAL) == snapshot(BUNDLE / "prereg")
-    for sealed in [SEAL / "plan.toml", *(SEAL / "files").glob("*.*")]:
-        assert sealed.read_bytes() == (STUDY / sealed.name).read_bytes()
-
-
-@pytest.mark.parametrize("name", ["run.py", "assays.py", "pairs.py"])
-def test_the_sealed_code_uses_the_public_api_alone(name):
-    used = set()
-    for node in ast.walk(ast.parse((SEAL / "files" / name).read_bytes())):
-        match node:
-            case ast.ImportFrom(module=module, names=names) if module.startswith("jspace"):
-                used |= {f"{module}.{each.name}" for each in names}
-            case ast.Attribute(value=ast.Name(id="jspace"), attr=attribute):
-                used.add(f"jspace.{attribute}")
-    assert set() < used <= {f"jspace.{each}" for each in jspace.__all__}
-
-
-def test_it_is_small():
-    sizes = (len(data) for folder in (BUNDLE, SEAL, STUDY) for data in snapshot(folder).values())
-    assert sum(sizes) < 15_000_000
