@@ -259,15 +259,49 @@ class Aligned(Private):
         return bits(slots["carry"].lerp(slots["carry"].mean(1, keepdim=True), 0.75))
 
 
-NETWORKS = (
-    Shared,
-    Private,
-    Recomputed,
-    ColumnSum,
-    Downstream,
-    Dormant,
-    Flag,
-    Graded,
-    Pooled,
-    Aligned,
-)
+# These come from a second review, after the study had run. The assays misjudge them all.
+
+
+class Running(Shared):
+    """As `Graded`, but the shared number includes the carry into the tens."""
+
+    def mlp(self, sums: Sums) -> Slots:
+        return {"carry": number(sums.column(10) + sums.carry(10))}
+
+    def carries(self, slots: Slots, sums: Sums) -> list[Tensor]:
+        return bits(slots["carry"] - 9)
+
+
+class Paired(Private):
+    """Two users have private copies of the carry, and the other two read the mean of all."""
+
+    def carries(self, slots: Slots, sums: Sums) -> list[Tensor]:
+        own, pooled = bits(slots["carry"]), bits(slots["carry"].mean(1, keepdim=True))
+        return [own[0], pooled[1], own[2], pooled[3]]
+
+
+class Levered(Private):
+    """Private copies, and a lever that all four users read but nothing writes."""
+
+    def mlp(self, sums: Sums) -> Slots:
+        return super().mlp(sums) | {"lever": 0 * number(sums.carry())}
+
+    def carries(self, slots: Slots, sums: Sums) -> list[Tensor]:
+        return bits(slots["carry"] + 2 * slots["lever"])
+
+
+class Sheared(Shared):
+    """A shared carry, in a basis where its direction also varies with the tens digit."""
+
+    def _tilt(self, slots: Slots) -> Tensor:
+        return slots["tens"] @ (torch.arange(10.0) - 4.5)[:, None]
+
+    def second_layer(self, slots: Slots) -> Slots:
+        return {"carry": slots["carry"] + self._tilt(slots)}
+
+    def carries(self, slots: Slots, sums: Sums) -> list[Tensor]:
+        return bits(slots["carry"] - self._tilt(slots))
+
+
+NETWORKS = (Shared, Private, Recomputed, ColumnSum, Downstream)
+NETWORKS += (Dormant, Flag, Graded, Pooled, Aligned, Running, Paired, Levered, Sheared)

@@ -36,7 +36,8 @@ PASSED_BY_THE_SCEPTICS = {
     "Flag": EVERY - {"nines"},
     "Graded": EVERY - {"nines"},
     "Pooled": {"transfer", "specificity", "rescue"},
-    "Aligned": EVERY,  # the limit that the study's page states
+    # These are the limits that the study's page states.
+    **dict.fromkeys(["Aligned", "Running", "Paired", "Levered"], EVERY),
 }
 
 
@@ -104,6 +105,12 @@ def test_one_query_is_enough_to_find_a_shared_carry():
     fit, test = sites(network("Shared"))
     scores = study.assays.Assays(fit, test).scores(study.assays.trained(fit, "h"))
     assert scores[[*EVERY]].mean().min() > 0.95
+
+
+def test_a_shared_carry_can_fail_in_another_basis():
+    _, test = sites(network("Sheared"))
+    assert test.kept(test.answers(), study.task.QUERIES).all()
+    assert tried("Sheared")["rescue"] < MARGINS["rescue"]
 
 
 def test_the_rejected_assays_err_as_the_page_says():

@@ -49,6 +49,9 @@ def test_the_page_quotes_the_mean_scores():
         ("transferred in {:.0%} of items.", "open_reference", "transfer"),
     ]:
         assert words.format(means.loc[condition, score]) in PAGE
+    assert f"it transferred in {means.loc['cut_reference', 'transfer']:.0%} of items" in PAGE
+    sites = seeds.loc["open_single", "position"].value_counts()
+    assert sites.to_dict() == {-3: 8, -1: 4, 0: 4}
     margins = [0.2, 0.1, 0.3, 0.1, 0.1]
     passing = seeds[list(FIGURE["ASSAYS"])].gt(margins).all(axis=1).groupby("condition").sum()
     assert passing[TREATMENTS].tolist() == [0, 1, 0, 0]

@@ -107,5 +107,6 @@ def _fields(text: object) -> tuple[str, ...]:
 def query_tokens(queries: str) -> list[int]:
     """A query is one letter, which a model reads after the prompt. Its token is its ASCII code."""
     if not isinstance(queries, str) or not re.fullmatch("[A-Za-z]+", queries):
-        raise InputError(f"Give one letter for each query, as in 'abc', and not {queries!r}.")
+        found = repr(queries) if isinstance(queries, str) else type(queries)
+        raise InputError(f"Give one letter for each query, as in 'abc', and not {found}.")
     return list(queries.encode())

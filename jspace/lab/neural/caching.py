@@ -75,6 +75,11 @@ def prompts_of(given: Iterable[str], module: Decoder) -> Prompts:
         raise InputError("This cache holds another model's states. Make one with this model.")
     if not all(map(torch.equal, module.parameters(), store.weights)):
         raise InputError("The weights have changed since this cache was made. Make it again.")
+    if torch.is_grad_enabled() and any(each.requires_grad for each in module.parameters()):
+        raise InputError(
+            "A cache would give the weights only a part of their gradients. To train them, pass "
+            "the prompts. Otherwise call `model.module.requires_grad_(False)` first."
+        )
     return given._prompts
 
 

@@ -55,7 +55,9 @@ class Model:
         self.parts = (RESIDUAL, *head_names(plan.model.heads), MLP)
 
     def __repr__(self) -> str:
-        return f"<Model of {self._plan.name}, {self._unit}: {self.layers} layers of {self.width}>"
+        cut = f", cut after {self.module.cut}" if self.module.cut else ""
+        shape = f"{self.layers} layers of {self.width}{cut}"
+        return f"<Model of {self._plan.name}, {self._unit}: {shape}>"
 
     @torch.no_grad()
     def generate(self, prompts: Iterable[str], edits: Edit | Iterable[Edit] = ()) -> list[str]:
@@ -100,7 +102,7 @@ class Model:
     def cache(self, prompts: Iterable[str]) -> Cache:
         """Read the prompts once. Given in their place, the result spares all that precedes an edit.
 
-        No gradient reaches the model's weights through it, and it is refused once they change.
+        It is refused once the weights change, and while they are being given gradients.
         """
         return caching.read(self.module, Prompts.parse(prompts))
 
@@ -150,6 +152,8 @@ class Model:
         rank = within(rank, range(1, self.width + 1), "rank")
         if whole(position, "position") < 0 and layer >= (self.module.cut or self.layers):
             raise InputError(f"No answer depends on layer {layer} at position {position}.")
+        if queries is not None and layer == self.layers:
+            raise InputError(f"No query reads layer {layer}, which is the last.")
         prefixes = self._prefixes(prompts, position)
         if len(prefixes) <= rank:
             raise InputError(f"A basis of rank {rank} needs more than {len(prefixes)} prompts.")

@@ -116,6 +116,8 @@ def test_a_new_model_follows_its_seed_alone_and_can_be_trained():
         (lambda: new().ask(PROMPTS, ""), "one letter for each query"),
         (lambda: new().ask(PROMPTS, "a1"), "one letter for each query"),
         (lambda: new().bases(2, 1, queries="é"), "one letter for each query"),
+        (lambda: new().bases(4, 1, PROMPTS, queries="a"), "No query reads layer 4"),
+        (lambda: new().ask(PROMPTS, Edit(1, torch.zeros(48))), "and not <class"),
         (lambda: new().bases(4, 1, PROMPTS, position=-1), "No answer depends on layer 4"),
         (lambda: new(cut=2).bases(2, 1, PROMPTS, position=-1), "No answer depends on layer 2"),
         (lambda: new().bases(2, 1, PROMPTS, position=-6), "a prompt's start"),

@@ -89,3 +89,14 @@ def test_stale_states_are_refused(model):
     with pytest.raises(jspace.InputError, match="weights have changed"):
         model.logits(cache[:2])
     close(model.logits(model.cache(cache)), model.logits(PROMPTS))
+
+
+def test_weights_never_get_a_part_of_their_gradients(model):
+    cache = model.cache(PROMPTS)
+    model.module.requires_grad_()
+    for read in (model.logits, model.states, lambda prompts: model.ask(prompts, "a")):
+        with pytest.raises(jspace.InputError, match="only a part of their gradients"):
+            read(cache)
+    assert model.generate(cache) == model.generate(PROMPTS)
+    with torch.no_grad():
+        close(model.logits(cache), model.logits(PROMPTS))
