@@ -27,16 +27,25 @@ def test_the_working_folder_is_what_was_sealed_and_run(name):
         assert sealed.read_bytes() == (ROOT / "studies" / name / sealed.name).read_bytes()
 
 
-def test_its_code_uses_the_public_api_alone(name):
+def names_used(script):
     used = set()
+    for node in ast.walk(ast.parse(script.read_bytes())):
+        match node:
+            case ast.ImportFrom(module=module, names=names) if module.startswith("jspace"):
+                used |= {f"{module}.{each.name}" for each in names}
+            case ast.Attribute(value=ast.Name(id="jspace"), attr=attribute):
+                used.add(f"jspace.{attribute}")
+    return used
+
+
+def test_its_code_uses_the_public_api_alone(name):
+    public = {f"jspace.{each}" for each in jspace.__all__}
+    sealed = sorted((ROOT / "prereg" / name / "files").glob("*.py"))
+    assert len(sealed) >= 3
+    for script in sealed:
+        assert set() < names_used(script) <= public, script
     for script in (ROOT / "studies" / name).glob("*.py"):
-        for node in ast.walk(ast.parse(script.read_bytes())):
-            match node:
-                case ast.ImportFrom(module=module, names=names) if module.startswith("jspace"):
-                    used |= {f"{module}.{each.name}" for each in names}
-                case ast.Attribute(value=ast.Name(id="jspace"), attr=attribute):
-                    used.add(f"jspace.{attribute}")
-    assert set() < used <= {f"jspace.{each}" for each in jspace.__all__}
+        assert names_used(script) <= public, script
 
 
 def test_it_is_small(name):
