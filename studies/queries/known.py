@@ -248,8 +248,11 @@ class Graded(Shared):
 class Pooled(Private):
     """Three users have private copies of the carry, and the fourth reads the mean of all."""
 
+    pooling = "p"  # the users that read the mean
+
     def carries(self, slots: Slots, sums: Sums) -> list[Tensor]:
-        return [*bits(slots["carry"])[:3], bits(slots["carry"].mean(1, keepdim=True))[3]]
+        own, pooled = bits(slots["carry"]), bits(slots["carry"].mean(1, keepdim=True))
+        return [(pooled if user in self.pooling else own)[n] for n, user in enumerate(USERS)]
 
 
 class Aligned(Private):
@@ -272,12 +275,10 @@ class Running(Shared):
         return bits(slots["carry"] - 9)
 
 
-class Paired(Private):
+class Paired(Pooled):
     """Two users have private copies of the carry, and the other two read the mean of all."""
 
-    def carries(self, slots: Slots, sums: Sums) -> list[Tensor]:
-        own, pooled = bits(slots["carry"]), bits(slots["carry"].mean(1, keepdim=True))
-        return [own[0], pooled[1], own[2], pooled[3]]
+    pooling = "cp"
 
 
 class Levered(Private):

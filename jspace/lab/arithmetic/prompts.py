@@ -23,10 +23,6 @@ class Shape(NamedTuple):
     sep: int
     written: int
 
-    @property
-    def length(self) -> int:
-        return self.sep + 1 + self.written
-
 
 @dataclass(frozen=True)
 class Prompts:

@@ -55,9 +55,9 @@ class Cache:
 
 @torch.no_grad()
 def read(module: Decoder, prompts: Prompts) -> Cache:
-    tokens, slots, passes = prompts.tokens(), np.empty(len(prompts), dtype=np.int64), {}
+    slots, passes = np.empty(len(prompts), dtype=np.int64), {}
     for shape, rows in prompts.by_shape():
-        alike = torch.as_tensor(tokens[rows, : shape.length], device=module.device)
+        alike = torch.as_tensor(prompts[rows].tokens(), device=module.device)
         passes[shape] = Pass.join(
             [module.forward(part) for part in torch.split(alike, module.batch)]
         )
