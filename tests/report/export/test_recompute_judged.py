@@ -75,7 +75,8 @@ def test_r_agrees_on_a_judged_metric_with_tasks_samples_and_a_choice():
     keys["item_id"] = range(40)
     frame = pd.MultiIndex.from_product(map(list, keys.values()), names=keys).to_frame(index=False)
     val, right, lenient = np.random.default_rng(2).random((3, len(frame)))
-    right = right < 0.3 + 0.4 * (frame["condition"] == "new")
+    # The labelled sample follows the seal's digest, so the gain must be clear in any sample.
+    right = right < 0.15 + 0.7 * (frame["condition"] == "new")
     frame = frame.assign(val=val, right=1 * right, passed=1 * (right | (lenient < 0.2)))
     contrasts, _ = assert_agreement(frame)
     assert {each.status for each in contrasts.values()} == {"SUPPORTED"}
